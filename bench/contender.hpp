@@ -1,0 +1,89 @@
+// What the benchmark needs of a library, ours or a peer.
+#pragma once
+
+#include "tune/workload.hpp"
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace gemmsmith::bench {
+
+using core::Index;
+
+/// Operands are held in several copies that calls take in turn, so that no cache holds them.
+struct Rotation {
+  const tune::Workload* workload = nullptr;
+  int copies = 1;
+};
+
+/// Memory where a library wants its operands.
+class Storage {
+ public:
+  Storage() = default;
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  /// A host pointer, a cl_mem or a CUDA pointer.
+  [[nodiscard]] virtual void* handle() = 0;
+  virtual void write(std::size_t offset, std::span<const std::byte> from) = 0;
+  virtual void read(std::size_t offset, std::span<std::byte> to) const = 0;
+};
+
+/// One library, loaded with one workload.
+class Contender {
+ public:
+  using Allocate = std::function<std::unique_ptr<Storage>(std::size_t bytes)>;
+
+  Contender(const Rotation& rotation, const Allocate& allocate);
+  Contender(const Contender&) = delete;
+  Contender& operator=(const Contender&) = delete;
+  virtual ~Contender() = default;
+
+  /// What it runs, once it has run.
+  [[nodiscard]] virtual std::string plan() const = 0;
+
+  /// Queues `calls` calls and waits for them.
+  void run(int calls);
+
+  /// Spoils every copy of the result, so that only later calls can pass judge().
+  void forget_results();
+
+  /// Of every result since forget_results().
+  [[nodiscard]] tune::Verdict judge() const;
+
+ protected:
+  /// One copy of an operand.
+  struct Place {
+    void* handle;       ///< its storage's
+    std::size_t offset; ///< in elements
+  };
+
+  [[nodiscard]] const tune::Workload& workload() const { return *rotation_.workload; }
+
+  virtual void begin_batch() {}
+  virtual void enqueue(Place a, Place b, Place c) = 0;
+  virtual void finish() = 0;
+
+ private:
+  Rotation rotation_;
+  std::unique_ptr<Storage> a_, b_, c_;
+  std::size_t calls_ = 0;
+};
+
+/// A library that is present on this machine.
+class Library {
+ public:
+  Library() = default;
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  virtual ~Library() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  virtual std::unique_ptr<Contender> load(const Rotation& rotation) = 0;
+};
+
+using Libraries = std::vector<std::unique_ptr<Library>>;
+
+} // namespace gemmsmith::bench

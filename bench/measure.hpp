@@ -1,0 +1,26 @@
+#pragma once
+
+#include "bench/contender.hpp"
+#include "core/device_traits.hpp"
+#include "tune/timing.hpp"
+
+#include <optional>
+
+namespace gemmsmith::bench {
+
+struct Measurement {
+  std::string library, plan;
+  tune::Timing timing;
+  tune::Verdict verdict;
+  std::optional<Error> failure; ///< if set, there is no timing and no verdict
+};
+
+/// Refuses a case whose operands the device cannot hold.
+void check_fits(const tune::Case& spec, const core::DeviceTraits& device);
+
+/// Every library on one case by one method, in the order given: warmed up, timed in turns, and
+/// checked afterwards. One that fails does not stop the others.
+std::vector<Measurement> measure(const tune::Case& spec, const Libraries& libraries,
+                                 const tune::Schedule& schedule);
+
+} // namespace gemmsmith::bench

@@ -1,0 +1,75 @@
+#include "bench/own_library.hpp"
+
+#include "api/handles.hpp"
+#include "bench/opencl_contender.hpp"
+#include "gemmsmith/gemmsmith.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace gemmsmith::bench {
+namespace {
+
+class OwnContender final : public OpenclContender {
+ public:
+  OwnContender(const Rotation& rotation, const Context& context, Accuracy accuracy)
+      : OpenclContender(rotation, context.raw()->engine.queue()), context_(context),
+        accuracy_(accuracy) {}
+
+  [[nodiscard]] std::string plan() const override { return latest_ ? latest_->plan() : ""; }
+
+ protected:
+  void enqueue(Place a, Place b, Place c) override {
+    const auto [m, n, k] = workload().spec().shape;
+    latest_ = gemm(context_, view(a, workload().a_layout()), view(b, workload().b_layout()),
+                   view(c, core::dense_rows(m, n)), {.accuracy = accuracy_});
+  }
+
+ private:
+  [[nodiscard]] View view(Place place, const core::Layout& layout) const {
+    return View{gemmsmith_buffer_view(static_cast<gemmsmith_type>(workload().spec().type),
+                                      static_cast<cl_mem>(place.handle), place.offset, layout.rows,
+                                      layout.cols, layout.row_stride, layout.col_stride)};
+  }
+
+  const Context& context_;
+  Accuracy accuracy_;
+  std::optional<Result> latest_;
+};
+
+class OwnLibrary final : public Library {
+ public:
+  OwnLibrary(std::string name, const runtime::Queue& queue, Accuracy accuracy,
+             PlanSource plan_source)
+      : name_(std::move(name)), context_(queue.commands()), accuracy_(accuracy),
+        plan_source_(std::move(plan_source)) {}
+
+  [[nodiscard]] std::string name() const override { return name_; }
+
+  std::unique_ptr<Contender> load(const Rotation& rotation) override {
+    if (plan_source_) {
+      const tune::Case& spec = rotation.workload->spec();
+      core::Problem problem =
+          core::dense_problem(spec.type, spec.shape, spec.trans_a, spec.trans_b);
+      problem.accuracy = accuracy_;
+      execute::Engine& engine = context_.raw()->engine;
+      engine.replay(problem, plan_source_(problem, engine.budget().scratch));
+    }
+    return std::make_unique<OwnContender>(rotation, context_, accuracy_);
+  }
+
+ private:
+  std::string name_;
+  Context context_;
+  Accuracy accuracy_;
+  PlanSource plan_source_;
+};
+
+} // namespace
+
+std::unique_ptr<Library> own_library(std::string name, const runtime::Queue& queue,
+                                     Accuracy accuracy, PlanSource plan_source) {
+  return std::make_unique<OwnLibrary>(std::move(name), queue, accuracy, std::move(plan_source));
+}
+
+} // namespace gemmsmith::bench

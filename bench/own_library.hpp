@@ -1,0 +1,16 @@
+#pragma once
+
+#include "bench/contender.hpp"
+#include "plan/plan.hpp"
+#include "runtime/queue.hpp"
+
+namespace gemmsmith::bench {
+
+/// Gives the plan to replay for a problem, within a scratch budget.
+using PlanSource = std::function<plan::Plan(const core::Problem&, Index scratch_budget)>;
+
+/// gemmsmith through its public interface. Without `plan_source`, the planner chooses.
+std::unique_ptr<Library> own_library(std::string name, const runtime::Queue& queue,
+                                     Accuracy accuracy, PlanSource plan_source = {});
+
+} // namespace gemmsmith::bench

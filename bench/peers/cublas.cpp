@@ -1,0 +1,146 @@
+#include "bench/peers/blas_arguments.hpp"
+#include "bench/peers/peers.hpp"
+#include "bench/peers/shared_library.hpp"
+#include "core/text.hpp"
+
+#include <array>
+
+namespace gemmsmith::bench {
+namespace {
+
+template <class Real>
+using Gemm = int(void*, int, int, int, int, int, const Real*, const Real*, int, const Real*, int,
+                 const Real*, Real*, int);
+
+/// Calls a function of the CUDA driver or of cuBLAS, all of which return 0 for success.
+template <class... Args>
+void call(const SharedLibrary& library, const char* name, Args... args) {
+  if (const int status = library.function<int(Args...)>(name)(args...); status != 0) {
+    core::fail(Status::unsupported, "{} failed with status {}", name, status);
+  }
+}
+
+/// The CUDA driver, with the card that OpenCL calls `device` made current.
+SharedLibrary open_cuda(const runtime::Device& device) {
+  std::array<cl_uchar, CL_UUID_SIZE_KHR> wanted{};
+  if (!core::contains(device.traits.platform, "NVIDIA") ||
+      clGetDeviceInfo(device.handle(), CL_DEVICE_UUID_KHR, wanted.size(), wanted.data(), nullptr) !=
+          CL_SUCCESS) {
+    core::fail(Status::unsupported, "it needs an NVIDIA device");
+  }
+  const SharedLibrary cuda{"libcuda.so.1"};
+  call(cuda, "cuInit", 0U);
+  int count = 0;
+  call(cuda, "cuDeviceGetCount", &count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    int card = 0;
+    std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid{};
+    call(cuda, "cuDeviceGet", &card, ordinal);
+    call(cuda, "cuDeviceGetUuid", uuid.data(), card);
+    if (uuid != wanted) continue;
+    void* context = nullptr;
+    call(cuda, "cuDevicePrimaryCtxRetain", &context, card);
+    call(cuda, "cuCtxSetCurrent", context);
+    return cuda;
+  }
+  core::fail(Status::unsupported, "CUDA does not list {}", device.traits.name);
+}
+
+class CudaStorage final : public Storage {
+ public:
+  CudaStorage(const SharedLibrary& cuda, std::size_t bytes)
+      : cuda_(cuda), memory_(nullptr, cuda.function<int(void*)>("cuMemFree_v2")) {
+    void* allocated = nullptr;
+    call(cuda, "cuMemAlloc_v2", &allocated, bytes);
+    memory_.reset(static_cast<std::byte*>(allocated));
+  }
+
+  void* handle() override { return memory_.get(); }
+
+  void write(std::size_t offset, std::span<const std::byte> from) override {
+    call(cuda_, "cuMemcpyHtoD_v2", memory_.get() + offset, from.data(), from.size());
+  }
+
+  void read(std::size_t offset, std::span<std::byte> to) const override {
+    call(cuda_, "cuMemcpyDtoH_v2", to.data(), memory_.get() + offset, to.size());
+  }
+
+ private:
+  SharedLibrary cuda_;
+  std::unique_ptr<std::byte, int (*)(void*)> memory_;
+};
+
+template <class Real>
+class CublasContender final : public Contender {
+ public:
+  CublasContender(const Rotation& rotation, const SharedLibrary& cuda, void* handle,
+                  Gemm<Real>* gemm, std::string plan)
+      : Contender(rotation,
+                  [&](std::size_t bytes) { return std::make_unique<CudaStorage>(cuda, bytes); }),
+        cuda_(cuda), handle_(handle), gemm_(gemm), call_(rotation.workload->spec()),
+        plan_(std::move(plan)) {}
+
+  [[nodiscard]] std::string plan() const override { return plan_; }
+
+ protected:
+  void enqueue(Place a, Place b, Place c) override {
+    const auto at = [](Place place) { return static_cast<Real*>(place.handle) + place.offset; };
+    const tune::Case& spec = workload().spec();
+    const Real one = 1;
+    const Real zero = 0;
+    // cuBLAS is column major, so it computes the transpose: B first, then A.
+    const int status =
+        gemm_(handle_, spec.trans_b ? 1 : 0, spec.trans_a ? 1 : 0, call_.n, call_.m, call_.k, &one,
+              at(b), call_.ldb, at(a), call_.lda, &zero, at(c), call_.n);
+    if (status != 0) core::fail(Status::device_error, "its GEMM failed with status {}", status);
+  }
+
+  void finish() override { call(cuda_, "cuCtxSynchronize"); }
+
+ private:
+  SharedLibrary cuda_;
+  void* handle_;
+  Gemm<Real>* gemm_;
+  BlasArguments<int> call_;
+  std::string plan_;
+};
+
+class Cublas final : public Library {
+ public:
+  explicit Cublas(const runtime::Device& device)
+      : cuda_(open_cuda(device)),
+        handle_(nullptr, cublas_.function<int(void*)>("cublasDestroy_v2")) {
+    // A new handle is in the default math mode, in which SGEMM does not use TF32.
+    void* created = nullptr;
+    call(cublas_, "cublasCreate_v2", &created);
+    handle_.reset(created);
+    call(cublas_, "cublasGetVersion_v2", created, &version_);
+  }
+
+  [[nodiscard]] std::string name() const override { return "cublas"; }
+
+  std::unique_ptr<Contender> load(const Rotation& rotation) override {
+    const Type type = rotation.workload->spec().type;
+    return core::with_type(type, [&]<class Real>(Real) -> std::unique_ptr<Contender> {
+      auto* gemm =
+          cublas_.function<Gemm<Real>>(type == Type::f32 ? "cublasSgemm_v2" : "cublasDgemm_v2");
+      return std::make_unique<CublasContender<Real>>(
+          rotation, cuda_, handle_.get(), gemm,
+          fmt::format("version {}.{}.{}", version_ / 10000, version_ / 100 % 100, version_ % 100));
+    });
+  }
+
+ private:
+  SharedLibrary cuda_;
+  SharedLibrary cublas_{"libcublas.so.13", "libcublas.so.12", "libcublas.so.11", "libcublas.so"};
+  std::unique_ptr<void, int (*)(void*)> handle_;
+  int version_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Library> cublas_library(const runtime::Device& device) {
+  return std::make_unique<Cublas>(device);
+}
+
+} // namespace gemmsmith::bench

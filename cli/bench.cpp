@@ -1,0 +1,181 @@
+#include "bench/measure.hpp"
+#include "bench/own_library.hpp"
+#include "bench/peers/peers.hpp"
+#include "bench/shapes_file.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "io/input_file.hpp"
+#include "io/matrix_file.hpp"
+#include "plan/planner.hpp"
+#include "plan/serialise.hpp"
+
+#include <cstdio>
+
+namespace gemmsmith::cli {
+namespace {
+
+using bench::Libraries;
+using bench::Measurement;
+
+/// OpenBLAS's threads spin for about this long after a call, on the cores that a CPU device needs.
+constexpr double openblas_spin_seconds = 0.15;
+
+std::vector<tune::Case> gather_cases(const ProductOptions& product, const BenchOptions& options,
+                                     const core::DeviceTraits& device) {
+  const Type type = product.type.value_or(Type::f32);
+  std::vector<std::string> shapes = options.shapes;
+  if (shapes.empty() && !options.shapes_file) {
+    shapes = {"256x256x256", "1024x1024x1024"};
+    if (!device.is_cpu) shapes.emplace_back("4096x4096x4096");
+  }
+  std::vector<tune::Case> cases;
+  if (options.shapes_file) {
+    io::Notices notices;
+    cases = bench::read_shapes(*options.shapes_file, type, notices);
+    for (const std::string& notice : notices) tell(notice);
+  }
+  for (const std::string& shape : shapes) {
+    cases.push_back({.type = type,
+                     .shape = core::parse_shape(shape),
+                     .trans_a = product.trans_a,
+                     .trans_b = product.trans_b});
+  }
+  plan::require_support(type, device);
+  for (const tune::Case& spec : cases) bench::check_fits(spec, device);
+  return cases;
+}
+
+bench::PlanSource saved_plan(const std::string& path, const core::DeviceTraits& device) {
+  return [path, device](const core::Problem& problem, core::Index budget) {
+    return io::about_file(path, [&] {
+      const Json json = Json::parse(io::InputFile(path).bytes(), nullptr, false);
+      if (!json.is_object()) core::refuse("it is not the JSON that explain --json writes");
+      return plan::from_json(json.contains("plan") ? json["plan"] : json, problem, device, budget);
+    });
+  };
+}
+
+Libraries own_libraries(const runtime::Queue& queue, const ProductOptions& product,
+                        const BenchOptions& options) {
+  const core::DeviceTraits& device = queue.device.traits;
+  Libraries libraries;
+  libraries.push_back(bench::own_library("gemmsmith", queue, product.accuracy));
+  for (const std::string& text : options.kernels) {
+    const auto kernel = kernels::parse_kernel(text, product.type.value_or(Type::f32), device);
+    const auto source = [kernel, device](const core::Problem& problem, core::Index budget) {
+      return plan::plan_with(kernel, problem, device, budget);
+    };
+    libraries.push_back(bench::own_library("gemmsmith " + text, queue, product.accuracy, source));
+  }
+  if (options.plan_file) {
+    libraries.push_back(bench::own_library("gemmsmith " + *options.plan_file, queue,
+                                           product.accuracy,
+                                           saved_plan(*options.plan_file, device)));
+  }
+  return libraries;
+}
+
+void add_peers(Libraries& libraries, const runtime::Queue& queue, const BenchOptions& options) {
+  const auto add = [&](const char* peer, const auto& open) {
+    if (!options.peers.empty() && std::ranges::count(options.peers, peer) == 0) return;
+    try {
+      open();
+    } catch (const Error& error) {
+      if (error.status() != Status::unsupported) throw;
+      tell(fmt::format("leaving out {}: {}", peer, error.what()));
+    }
+  };
+  add("clblast", [&] {
+    std::ranges::move(bench::clblast_libraries(queue, options.clblast_file),
+                      std::back_inserter(libraries));
+  });
+  add("openblas", [&] { libraries.push_back(bench::openblas_library(queue.device.traits)); });
+  add("cublas", [&] { libraries.push_back(bench::cublas_library(queue.device)); });
+}
+
+/// A wrong result has no speed.
+std::optional<double> gflops(const tune::Case& spec, const Measurement& measurement) {
+  if (!measurement.verdict.correct) return std::nullopt;
+  return core::flops_of(spec.shape) / measurement.timing.seconds / 1e9;
+}
+
+Json to_row(const tune::Case& spec, Accuracy accuracy, const Measurement& measurement,
+            const core::DeviceTraits& device) {
+  const auto speed = gflops(spec, measurement);
+  return {{"m", spec.shape.m},
+          {"n", spec.shape.n},
+          {"k", spec.shape.k},
+          {"batch", 1},
+          {"trans_a", spec.trans_a},
+          {"trans_b", spec.trans_b},
+          {"dtype", core::name_of(spec.type)},
+          {"accuracy", core::name_of(accuracy)},
+          {"library", measurement.library},
+          {"plan", measurement.plan},
+          {"gflops", speed ? Json(*speed) : Json()},
+          {"seconds", measurement.timing.seconds},
+          {"cv", measurement.timing.cv},
+          {"error", measurement.verdict.error},
+          {"correct", measurement.verdict.correct},
+          {"device", device.name}};
+}
+
+void print_row(const tune::Case& spec, const Measurement& measurement, const Measurement& ours) {
+  const auto speed = gflops(spec, measurement);
+  const auto our_speed = gflops(spec, ours);
+  const bool compares = speed && our_speed && &measurement != &ours;
+  fmt::print("{:<20} {:<14} {:>9} {:>5.1f}% {:>8.1e} {:>6}  {}\n",
+             core::to_string(spec.shape) + ' ' + transposes(spec.trans_a, spec.trans_b),
+             measurement.library, speed ? fmt::format("{:.1f}", *speed) : "WRONG",
+             100 * measurement.timing.cv, measurement.verdict.error,
+             compares ? fmt::format("{:.2f}x", *our_speed / *speed) : "", measurement.plan);
+  std::fflush(stdout);
+}
+
+} // namespace
+
+int run_bench(const CommonOptions& common, const ProductOptions& product,
+              const BenchOptions& options) {
+  const runtime::Queue queue =
+      runtime::open_queue(runtime::all_devices().at(runtime::find_device(common.device)));
+  const core::DeviceTraits& device = queue.device.traits;
+  const std::vector<tune::Case> cases = gather_cases(product, options, device);
+  Libraries libraries = own_libraries(queue, product, options);
+  const std::size_t own_count = libraries.size();
+  add_peers(libraries, queue, options);
+
+  const bool shares_cores =
+      device.is_cpu && std::ranges::any_of(libraries, [](const auto& library) {
+        return library->name() == "openblas";
+      });
+  const tune::Schedule schedule{.samples = options.samples,
+                                .pause_seconds = shares_cores ? openblas_spin_seconds : 0};
+  if (!common.json) {
+    fmt::print("{} on {}\n{:<20} {:<14} {:>9} {:>6} {:>8} {:>6}  plan\n",
+               core::name_of(cases.front().type), device.name, "shape", "library", "GFLOPS", "cv",
+               "error", "ours");
+    std::fflush(stdout);
+  }
+
+  int status = exit_done;
+  Json rows = Json::array();
+  for (const tune::Case& spec : cases) {
+    const std::vector<Measurement> measurements = bench::measure(spec, libraries, schedule);
+    for (std::size_t i = 0; i < measurements.size(); ++i) {
+      const Measurement& measurement = measurements[i];
+      const auto& failure = measurement.failure;
+      if (!measurement.verdict.correct) {
+        tell(fmt::format("{} at {}: {}", measurement.library, core::to_string(spec.shape),
+                         failure ? failure->what() : "the result is wrong"));
+        if (i < own_count) status = std::max(status, failure ? exit_status(*failure) : exit_failed);
+      }
+      if (failure) continue;
+      rows.push_back(to_row(spec, product.accuracy, measurement, device));
+      if (!common.json) print_row(spec, measurement, measurements.front());
+    }
+  }
+  if (common.json) print_json(rows);
+  return status;
+}
+
+} // namespace gemmsmith::cli

@@ -1,0 +1,107 @@
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "core/text.hpp"
+#include "plan/budget.hpp"
+#include "plan/planner.hpp"
+#include "plan/serialise.hpp"
+#include "runtime/devices.hpp"
+
+namespace gemmsmith::cli {
+namespace {
+
+using plan::Candidate;
+
+double gflops(const Candidate& candidate, const core::Problem& problem) {
+  return core::flops_of(problem.shape) / candidate.seconds / 1e9;
+}
+
+std::string reason(const std::vector<Candidate>& candidates, bool was_asked_for) {
+  if (was_asked_for) return "--kernel asked for it";
+  if (candidates.size() == 1) return "it is the only plan within the device's limits";
+  return fmt::format(
+      "the analytic estimate ranks it first of {}; the next would take {:.2f} times as long",
+      candidates.size(), candidates[1].seconds / candidates[0].seconds);
+}
+
+std::string confidence(const core::DeviceTraits& device) {
+  return device.architecture == core::ArchitectureId::nvidia_hopper
+             ? "medium: the estimate was fitted to f32 timings of this architecture"
+             : "low: the estimate rests on nominal rates, not on timings of this architecture";
+}
+
+void print_steps(const plan::Plan& plan) {
+  for (const auto& [kernel, region, panel] : plan.steps) {
+    fmt::print("  C[{}:{}, {}:{}] by {}", region.start.m, region.start.m + region.size.m,
+               region.start.n, region.start.n + region.size.n, kernels::label(kernel));
+    if (panel != region.size) fmt::print(", in panels of {}", core::to_string(panel));
+    fmt::print("\n    {}\n", kernels::to_string(kernel));
+  }
+}
+
+} // namespace
+
+int explain(const CommonOptions& common, const ProductOptions& product,
+            const ExplainOptions& options) {
+  const core::Shape shape = core::parse_shape(options.shape);
+  const auto [m, n, k] = shape;
+  constexpr core::Index most_elements = core::Index{1} << 56;
+  if (m > most_elements / k || n > most_elements / k || m > most_elements / n) {
+    core::refuse("{} has an operand of more than 2^56 elements", options.shape);
+  }
+  const core::DeviceTraits& device =
+      runtime::all_devices().at(runtime::find_device(common.device)).traits;
+  core::Problem problem = core::dense_problem(product.type.value_or(Type::f32), shape,
+                                              product.trans_a, product.trans_b);
+  problem.accuracy = product.accuracy;
+
+  const core::Index budget = plan::budget_for(device).scratch;
+  std::vector<Candidate> candidates = plan::candidates(problem, device, {.scratch_budget = budget});
+  if (options.kernel) {
+    const plan::Plan asked = plan::plan_with(
+        kernels::parse_kernel(*options.kernel, problem.type, device), problem, device, budget);
+    candidates.insert(candidates.begin(),
+                      {.plan = asked, .seconds = plan::predicted_seconds(asked, problem, device)});
+  }
+  const Candidate& chosen = candidates.at(0);
+  const std::string why = reason(candidates, options.kernel.has_value());
+  const core::Index scratch = plan::scratch_bytes(chosen.plan, problem.type, device);
+
+  if (common.json) {
+    Json ranking = Json::array();
+    for (const Candidate& candidate : candidates) {
+      ranking.push_back({{"summary", plan::summary(candidate.plan)},
+                         {"predicted_gflops", gflops(candidate, problem)}});
+    }
+    print_json({{"m", m},
+                {"n", n},
+                {"k", k},
+                {"trans_a", product.trans_a},
+                {"trans_b", product.trans_b},
+                {"dtype", core::name_of(problem.type)},
+                {"accuracy", core::name_of(problem.accuracy)},
+                {"device", device.name},
+                {"summary", plan::summary(chosen.plan)},
+                {"plan", plan::to_json(chosen.plan)},
+                {"scratch_bytes", scratch},
+                {"predicted_gflops", gflops(chosen, problem)},
+                {"reason", why},
+                {"confidence", confidence(device)},
+                {"candidates", ranking}});
+    return exit_done;
+  }
+
+  fmt::print("{} {} {} on {}\n\nPlan\n", core::name_of(problem.type), core::to_string(shape),
+             transposes(product.trans_a, product.trans_b), device.name);
+  print_steps(chosen.plan);
+  fmt::print(
+      "\nScratch     {}\nPredicted   {:.1f} GFLOPS, {:.3g} ms\nWhy         {}\nConfidence  {}\n",
+      scratch > 0 ? core::format_byte_size(scratch) : "none", gflops(chosen, problem),
+      1e3 * chosen.seconds, why, confidence(device));
+  fmt::print("\nCandidates, with predicted GFLOPS\n");
+  for (const Candidate& candidate : candidates) {
+    fmt::print("{:10.1f}  {}\n", gflops(candidate, problem), plan::summary(candidate.plan));
+  }
+  return exit_done;
+}
+
+} // namespace gemmsmith::cli

@@ -1,0 +1,57 @@
+#include "cli/output.hpp"
+
+#include "core/text.hpp"
+
+#include <fmt/core.h>
+
+namespace gemmsmith::cli {
+
+void print_json(const Json& json) {
+  // File and device names need not be valid UTF-8.
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void tell(std::string_view message) { fmt::print(stderr, "gemmsmith: {}\n", message); }
+
+Json to_json(const core::DeviceTraits& device) {
+  return {{"name", device.name},
+          {"type", device.is_cpu ? "cpu" : "gpu"},
+          {"vendor", device.vendor},
+          {"architecture", core::architecture(device.architecture).name},
+          {"version", device.version},
+          {"driver", device.driver},
+          {"platform", device.platform},
+          {"platform_version", device.platform_version},
+          {"compute_units", device.compute_units},
+          {"clock_mhz", device.clock_mhz},
+          {"f32_vector_width", device.f32_vector_width},
+          {"max_group_size", device.max_group_size},
+          {"local_bytes", device.local_bytes},
+          {"global_bytes", device.global_bytes},
+          {"max_allocation_bytes", device.max_allocation_bytes},
+          {"shares_host_memory", device.shares_host_memory},
+          {"f64", device.has_f64},
+          {"f32_denormals", device.has_f32_denormals}};
+}
+
+std::string describe(const core::DeviceTraits& device) {
+  return fmt::format(
+      "{} ({}, planned as {})\n"
+      "    driver   {} {}, {}\n"
+      "    compute  {} units at {} MHz, groups of up to {}\n"
+      "    memory   {}{}, {} in one buffer, {} local\n"
+      "    types    f32{}{}\n",
+      device.name, device.is_cpu ? "cpu" : "gpu", core::architecture(device.architecture).name,
+      device.platform, device.driver, device.version, device.compute_units, device.clock_mhz,
+      device.max_group_size, core::format_byte_size(device.global_bytes),
+      device.shares_host_memory ? " shared with the host" : "",
+      core::format_byte_size(device.max_allocation_bytes),
+      core::format_byte_size(device.local_bytes),
+      device.has_f32_denormals ? "" : " (denormals flush to zero)", device.has_f64 ? ", f64" : "");
+}
+
+std::string transposes(bool trans_a, bool trans_b) {
+  return {trans_a ? 'T' : 'N', trans_b ? 'T' : 'N'};
+}
+
+} // namespace gemmsmith::cli

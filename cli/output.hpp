@@ -1,0 +1,26 @@
+// What the commands share in speaking: data goes to standard output, all else to standard error.
+#pragma once
+
+#include "core/device_traits.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <string_view>
+
+namespace gemmsmith::cli {
+
+using Json = nlohmann::ordered_json;
+
+void print_json(const Json& json);
+
+void tell(std::string_view message);
+
+Json to_json(const core::DeviceTraits& device);
+
+/// Several lines: the name, and below it what a bug report needs.
+std::string describe(const core::DeviceTraits& device);
+
+/// As in "NT".
+std::string transposes(bool trans_a, bool trans_b);
+
+} // namespace gemmsmith::cli

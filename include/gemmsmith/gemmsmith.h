@@ -1,0 +1,184 @@
+/* gemmsmith's C interface, its only binary boundary. docs/api.md is the guide.
+ *
+ * Every function is thread-safe. Structs begin with their own size and only ever grow at the end,
+ * so start from the constructors at the bottom of this file. */
+#ifndef GEMMSMITH_GEMMSMITH_H
+#define GEMMSMITH_GEMMSMITH_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define GEMMSMITH_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* cl_mem, cl_command_queue and cl_event point to these. Naming them here spares programs that only
+ * use host memory the OpenCL headers. */
+struct _cl_mem;
+struct _cl_command_queue;
+struct _cl_event;
+
+typedef int32_t gemmsmith_status;
+enum {
+  GEMMSMITH_OK = 0,
+  GEMMSMITH_INVALID_ARGUMENT = 1, /* nothing was written */
+  GEMMSMITH_NO_DEVICE = 2,
+  GEMMSMITH_UNSUPPORTED = 3, /* valid, but beyond this device or this version */
+  GEMMSMITH_OUT_OF_MEMORY = 4,
+  GEMMSMITH_DEVICE_ERROR = 5,
+  GEMMSMITH_SYSTEM_ERROR = 6
+};
+
+typedef int32_t gemmsmith_type;
+enum { GEMMSMITH_F32 = 1, GEMMSMITH_F64 = 2 };
+
+typedef int32_t gemmsmith_accuracy;
+enum {
+  GEMMSMITH_FULL = 0,  /* the element bound of docs/api.md, by the fastest means */
+  GEMMSMITH_STRICT = 1 /* IEEE multiplies and adds in a fixed order */
+};
+
+typedef int32_t gemmsmith_log_level;
+enum { GEMMSMITH_LOG_WARNING = 1, GEMMSMITH_LOG_INFO = 2 };
+
+/* One device, one queue, and the kernels and plans made for them. */
+typedef struct gemmsmith_context gemmsmith_context;
+
+/* What became of one call. It may outlive its context. */
+typedef struct gemmsmith_result gemmsmith_result;
+
+/* A matrix in memory that the caller owns. Element (i, j) lies offset + i * row_stride +
+ * j * col_stride elements from the start of `host` or `buffer`, of which one is set. */
+typedef struct gemmsmith_view {
+  size_t struct_size;
+  const void* host;
+  struct _cl_mem* buffer;
+  size_t offset;
+  int64_t rows, cols;
+  int64_t row_stride, col_stride;
+  gemmsmith_type type;
+  int32_t reserved; /* zero */
+} gemmsmith_view;
+
+/* With real matrices, imag must be zero. */
+typedef struct gemmsmith_scalar {
+  double real, imag;
+} gemmsmith_scalar;
+
+typedef struct gemmsmith_context_options {
+  size_t struct_size;
+  /* An index, "gpu", "cpu", "gpu:1" or part of a name. NULL: GEMMSMITH_DEVICE, else the best. */
+  const char* device;
+  /* Instead of `device`: a queue of the caller's, in order or not. The context retains it. */
+  struct _cl_command_queue* queue;
+  /* The most device memory that the context may allocate, in bytes.
+   * Zero: GEMMSMITH_MEMORY_LIMIT, else what the device has. */
+  uint64_t memory_limit;
+} gemmsmith_context_options;
+
+typedef struct gemmsmith_gemm_options {
+  size_t struct_size;
+  gemmsmith_scalar alpha, beta;
+  /* The matrix that beta scales. NULL: the output's old contents. */
+  const gemmsmith_view* c_input;
+  /* Events that must complete before any operand is touched. */
+  struct _cl_event* const* wait_for;
+  uint32_t wait_count;
+  gemmsmith_accuracy accuracy;
+} gemmsmith_gemm_options;
+
+/* As in "1.2.3". */
+GEMMSMITH_API const char* gemmsmith_version(void);
+
+/* Explains this thread's latest failure. Valid until its next one. */
+GEMMSMITH_API const char* gemmsmith_error_message(void);
+
+/* Sends the log of the whole process to `handler`, one call at a time, in place of what
+ * GEMMSMITH_LOG asks for. The handler must not call gemmsmith. NULL undoes it. */
+typedef void (*gemmsmith_log_handler)(gemmsmith_log_level level, const char* message, void* user);
+GEMMSMITH_API void gemmsmith_set_log_handler(gemmsmith_log_handler handler, void* user);
+
+/* `options` may be NULL. */
+GEMMSMITH_API gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* options,
+                                                        gemmsmith_context** context);
+/* Work that is already queued goes on. Accepts NULL. */
+GEMMSMITH_API void gemmsmith_context_destroy(gemmsmith_context* context);
+/* Both belong to the context. The queue leads to the cl_context in which to create buffers. */
+GEMMSMITH_API struct _cl_command_queue* gemmsmith_context_queue(const gemmsmith_context* context);
+GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context* context);
+
+/* c = alpha * a * b + beta * c. With every operand in a buffer, this queues the work and returns;
+ * with any on the host, it returns finished. `options` and `result` may be NULL. */
+GEMMSMITH_API gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view* a,
+                                              const gemmsmith_view* b, const gemmsmith_view* c,
+                                              const gemmsmith_gemm_options* options,
+                                              gemmsmith_result** result);
+
+GEMMSMITH_API gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result);
+/* Completes when all of the call's work has. It belongs to the result: retain it to keep it. */
+GEMMSMITH_API struct _cl_event* gemmsmith_result_event(const gemmsmith_result* result);
+/* A line for people that names the kernels used. It belongs to the result. */
+GEMMSMITH_API const char* gemmsmith_result_plan(const gemmsmith_result* result);
+/* Does not wait. Accepts NULL. */
+GEMMSMITH_API void gemmsmith_result_destroy(gemmsmith_result* result);
+
+/* The constructors are inline so that struct_size is the size that the caller was compiled with. */
+
+static inline gemmsmith_context_options gemmsmith_default_context_options(void) {
+  gemmsmith_context_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
+  return options;
+}
+
+/* alpha = 1, beta = 0. */
+static inline gemmsmith_gemm_options gemmsmith_default_gemm_options(void) {
+  gemmsmith_gemm_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
+  options.alpha.real = 1;
+  return options;
+}
+
+/* With leading dimension ld, the strides are (ld, 1) for row major and (1, ld) for column major. */
+static inline gemmsmith_view gemmsmith_host_view(gemmsmith_type type, const void* host,
+                                                 int64_t rows, int64_t cols, int64_t row_stride,
+                                                 int64_t col_stride) {
+  gemmsmith_view view;
+  memset(&view, 0, sizeof view);
+  view.struct_size = sizeof view;
+  view.type = type;
+  view.host = host;
+  view.rows = rows;
+  view.cols = cols;
+  view.row_stride = row_stride;
+  view.col_stride = col_stride;
+  return view;
+}
+
+static inline gemmsmith_view gemmsmith_buffer_view(gemmsmith_type type, struct _cl_mem* buffer,
+                                                   size_t offset, int64_t rows, int64_t cols,
+                                                   int64_t row_stride, int64_t col_stride) {
+  gemmsmith_view view = gemmsmith_host_view(type, NULL, rows, cols, row_stride, col_stride);
+  view.buffer = buffer;
+  view.offset = offset;
+  return view;
+}
+
+static inline gemmsmith_view gemmsmith_transposed(gemmsmith_view view) {
+  gemmsmith_view turned = view;
+  turned.rows = view.cols;
+  turned.cols = view.rows;
+  turned.row_stride = view.col_stride;
+  turned.col_stride = view.row_stride;
+  return turned;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

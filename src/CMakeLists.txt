@@ -1,0 +1,51 @@
+# A family is a folder under kernels/ with a .cl file of its name.
+set(families tiled cpu plain)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*/*.cl)
+set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedKernel.cmake)
+foreach(family IN LISTS families)
+  set(header ${CMAKE_CURRENT_BINARY_DIR}/embedded/${family}_cl.hpp)
+  add_custom_command(
+    OUTPUT ${header}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR}/kernels -DFAMILY=${family}
+            -DOUTPUT=${header} -P ${embedder}
+    DEPENDS ${kernel_sources} ${embedder}
+    VERBATIM)
+  list(APPEND embedded_kernels ${header})
+endforeach()
+
+# The whole library, internals included, for the front ends and tests in this tree.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+  core/*.cpp runtime/*.cpp kernels/*.cpp plan/*.cpp execute/*.cpp api/*.cpp)
+add_library(gemmsmith_internal STATIC ${library_sources} ${embedded_kernels})
+target_include_directories(gemmsmith_internal
+  PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR}
+  PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(gemmsmith_internal SYSTEM PUBLIC ${OPENCL_HPP_INCLUDE_DIR})
+target_compile_definitions(gemmsmith_internal
+  PUBLIC CL_TARGET_OPENCL_VERSION=120
+  PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gemmsmith_internal
+  PUBLIC OpenCL::OpenCL fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
+  PRIVATE OpenSSL::Crypto)
+
+# What only front ends need.
+file(GLOB tool_sources CONFIGURE_DEPENDS io/*.cpp tune/*.cpp)
+add_library(gemmsmith_tools STATIC ${tool_sources})
+target_link_libraries(gemmsmith_tools PUBLIC gemmsmith_internal)
+
+# The shared library exports the C interface alone. It is never unloaded, since drivers' threads
+# and contexts that a program keeps would outlive it.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+add_library(gemmsmith SHARED $<TARGET_OBJECTS:gemmsmith_internal>)
+add_library(gemmsmith::gemmsmith ALIAS gemmsmith)
+target_link_libraries(gemmsmith PRIVATE OpenCL::OpenCL fmt::fmt OpenSSL::Crypto Threads::Threads)
+target_link_options(gemmsmith PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+target_include_directories(gemmsmith INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Asking for a C++ standard is an error in a project that has not enabled C++.
+target_compile_features(gemmsmith INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+set_target_properties(gemmsmith PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})

@@ -1,0 +1,111 @@
+#include "api/arguments.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace gemmsmith::api {
+namespace {
+
+using core::refuse;
+
+constexpr std::size_t largest_struct = 4096;
+
+/// A caller built against a later version may pass a longer struct, as long as it leaves at zero
+/// what this version does not know.
+template <class Struct>
+const Struct& sized(const Struct* given, std::string_view name) {
+  if (given == nullptr) refuse("{} is null", name);
+  if (given->struct_size < sizeof(Struct) || given->struct_size > largest_struct) {
+    refuse("{}'s struct_size is {}, but should be {}: start from a constructor in gemmsmith.h",
+           name, given->struct_size, sizeof(Struct));
+  }
+  const std::span bytes{reinterpret_cast<const unsigned char*>(given), given->struct_size};
+  if (std::ranges::any_of(bytes.subspan(sizeof(Struct)), std::identity{})) {
+    core::fail(Status::unsupported, "{} uses a feature of a later gemmsmith than {}", name,
+               gemmsmith_version());
+  }
+  return *given;
+}
+
+Type read_type(const gemmsmith_view& view, std::string_view name) {
+  const auto type = static_cast<Type>(view.type);
+  if (std::ranges::find(core::all_types, type) == core::all_types.end()) {
+    refuse("{}'s type is {}, but must be GEMMSMITH_F32 or GEMMSMITH_F64", name, view.type);
+  }
+  return type;
+}
+
+execute::Operand read_operand(const gemmsmith_view* given, std::string_view name, Type type) {
+  const gemmsmith_view& view = sized(given, name);
+  if (const Type own = read_type(view, name); own != type) {
+    refuse("{} is {} but C is {}; they must be the same", name, core::name_of(own),
+           core::name_of(type));
+  }
+  if (view.reserved != 0) refuse("{}'s reserved is {}, but must be 0", name, view.reserved);
+  if (!std::in_range<core::Index>(view.offset)) {
+    refuse("{}'s offset is {}, which overflows: it must be below 2^63", name, view.offset);
+  }
+  // Only the output is written, and its memory is not const.
+  return {.host = static_cast<std::byte*>(const_cast<void*>(view.host)),
+          .buffer = view.buffer,
+          .layout = {.offset = static_cast<core::Index>(view.offset),
+                     .rows = view.rows,
+                     .cols = view.cols,
+                     .row_stride = view.row_stride,
+                     .col_stride = view.col_stride}};
+}
+
+double read_scalar(const gemmsmith_scalar& scalar, std::string_view name) {
+  if (scalar.imag != 0) {
+    refuse("{}'s imaginary part is {}, but must be 0 with real matrices", name, scalar.imag);
+  }
+  return scalar.real;
+}
+
+Accuracy read_accuracy(gemmsmith_accuracy given) {
+  const auto accuracy = static_cast<Accuracy>(given);
+  if (std::ranges::find(core::all_accuracies, accuracy) == core::all_accuracies.end()) {
+    refuse("accuracy is {}, but must be GEMMSMITH_FULL or GEMMSMITH_STRICT", given);
+  }
+  return accuracy;
+}
+
+std::span<const cl_event> read_wait_list(const gemmsmith_gemm_options& options) {
+  if (options.wait_count == 0) return {};
+  if (options.wait_for == nullptr)
+    refuse("wait_count is {} but wait_for is null", options.wait_count);
+  const std::span events{options.wait_for, options.wait_count};
+  if (const auto null = std::ranges::find(events, nullptr); null != events.end()) {
+    refuse("wait_for[{}] is null, but must be an event", null - events.begin());
+  }
+  return events;
+}
+
+} // namespace
+
+gemmsmith_context_options read_context_options(const gemmsmith_context_options* options) {
+  if (options == nullptr) return gemmsmith_default_context_options();
+  if (sized(options, "options").queue != nullptr && options->device != nullptr) {
+    refuse("options has both a device and a queue, but the queue already has its device");
+  }
+  return *options;
+}
+
+execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,
+                        const gemmsmith_gemm_options* options) {
+  const gemmsmith_gemm_options chosen =
+      options != nullptr ? sized(options, "options") : gemmsmith_default_gemm_options();
+  const Type type = read_type(sized(c, "C"), "C");
+  const execute::Operand out = read_operand(c, "C", type);
+  return {.type = type,
+          .accuracy = read_accuracy(chosen.accuracy),
+          .alpha = read_scalar(chosen.alpha, "alpha"),
+          .beta = read_scalar(chosen.beta, "beta"),
+          .a = read_operand(a, "A", type),
+          .b = read_operand(b, "B", type),
+          .c = chosen.c_input != nullptr ? read_operand(chosen.c_input, "c_input", type) : out,
+          .out = out,
+          .wait_list = read_wait_list(chosen)};
+}
+
+} // namespace gemmsmith::api

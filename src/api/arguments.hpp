@@ -1,0 +1,16 @@
+// From the structs of the C interface to the library's own values.
+#pragma once
+
+#include "execute/call.hpp"
+#include "gemmsmith/gemmsmith.h"
+
+namespace gemmsmith::api {
+
+/// Null stands for the defaults.
+gemmsmith_context_options read_context_options(const gemmsmith_context_options* options);
+
+/// Checks what only the C structs can get wrong; execute::validated checks the rest.
+execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,
+                        const gemmsmith_gemm_options* options);
+
+} // namespace gemmsmith::api

@@ -1,0 +1,111 @@
+// The C boundary: exceptions stop here and become a status and a message.
+#include "gemmsmith/gemmsmith.h"
+
+#include "api/arguments.hpp"
+#include "api/handles.hpp"
+#include "core/log.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <limits>
+#include <new>
+
+namespace {
+
+using namespace gemmsmith;
+
+// A fixed array, so that reporting an error allocates nothing and threads need no destructor.
+thread_local std::array<char, 4096> error_message{};
+
+gemmsmith_status failed(Status status, const char* message) noexcept {
+  std::snprintf(error_message.data(), error_message.size(), "%s", message);
+  return static_cast<gemmsmith_status>(status);
+}
+
+template <class Body>
+gemmsmith_status guarded(const Body& body) noexcept {
+  try {
+    body();
+    return GEMMSMITH_OK;
+  } catch (const Error& error) {
+    return failed(error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return failed(Status::out_of_memory, "the host is out of memory");
+  } catch (const std::exception& error) {
+    return failed(Status::system_error, error.what());
+  } catch (...) {
+    return failed(Status::system_error, "a driver or a log handler threw an exception");
+  }
+}
+
+} // namespace
+
+const char* gemmsmith_version() { return GEMMSMITH_VERSION; }
+
+const char* gemmsmith_error_message() { return error_message.data(); }
+
+void gemmsmith_set_log_handler(gemmsmith_log_handler handler, void* user) {
+  core::set_log_handler(handler, user);
+}
+
+gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* options,
+                                          gemmsmith_context** context) {
+  return guarded([&] {
+    if (context == nullptr) core::refuse("context is null, but must point to where to store one");
+    *context = nullptr;
+    const gemmsmith_context_options chosen = api::read_context_options(options);
+    const char* const device = chosen.device != nullptr ? chosen.device : "";
+    const runtime::Queue queue =
+        chosen.queue != nullptr
+            ? runtime::adopt_queue(chosen.queue)
+            : runtime::open_queue(runtime::all_devices().at(runtime::find_device(device)));
+    const auto limit = static_cast<core::Index>(
+        std::min<std::uint64_t>(chosen.memory_limit, std::numeric_limits<core::Index>::max()));
+    *context = new gemmsmith_context{.engine = {queue, limit}};
+  });
+}
+
+void gemmsmith_context_destroy(gemmsmith_context* context) { delete context; }
+
+cl_command_queue gemmsmith_context_queue(const gemmsmith_context* context) {
+  return context != nullptr ? context->engine.queue().commands() : nullptr;
+}
+
+const char* gemmsmith_context_device_name(const gemmsmith_context* context) {
+  return context != nullptr ? context->engine.device().name.c_str() : "";
+}
+
+gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view* a,
+                                const gemmsmith_view* b, const gemmsmith_view* c,
+                                const gemmsmith_gemm_options* options, gemmsmith_result** result) {
+  return guarded([&] {
+    if (result != nullptr) *result = nullptr;
+    if (context == nullptr) core::refuse("context is null");
+    // Made first, so that nothing can fail once the work is queued.
+    auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
+    auto completion = context->engine.multiply(api::read_call(a, b, c, options), made != nullptr);
+    if (made) {
+      made->completion = std::move(completion);
+      *result = made.release();
+    }
+  });
+}
+
+gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result) {
+  return guarded([&] {
+    if (result == nullptr) core::refuse("result is null");
+    runtime::wait_for(result->completion.event);
+  });
+}
+
+cl_event gemmsmith_result_event(const gemmsmith_result* result) {
+  return result != nullptr ? result->completion.event() : nullptr;
+}
+
+const char* gemmsmith_result_plan(const gemmsmith_result* result) {
+  if (result == nullptr) return "";
+  return result->completion.plan ? result->completion.plan->summary.c_str() : "nothing to do";
+}
+
+void gemmsmith_result_destroy(gemmsmith_result* result) { delete result; }

@@ -1,0 +1,60 @@
+#include "core/architecture.hpp"
+
+#include "core/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <initializer_list>
+
+namespace gemmsmith::core {
+namespace {
+
+using enum ArchitectureId;
+
+// NOLINTBEGIN(modernize-use-designated-initializers)
+// clang-format off
+constexpr std::array<Architecture, 10> architectures{{
+  //                               units wave sched  f32  f64  regs local memory launch loops
+  {cpu,           "cpu",               1,   1,    1,   0,   0,    0,    0,     4,    20,     0},
+  {llvmpipe,      "llvmpipe",          1,   8,    1,   8,   4,  256,   32,     4,   100, 65535},
+  {generic_gpu,   "generic-gpu",       1,  32,    2,  32,   1,  128,   32,     4,    20,     0},
+  {polaris,       "polaris",           1,  64,    4,  64,   4,  256,   64,     5,    10,     0},
+  {amd_gcn,       "amd-gcn",           1,  64,    4,  64,   4,  256,   64,     5,    10,     0},
+  {amd_rdna,      "amd-rdna",          1,  32,    2,  64,   2,  256,   64,     4,    10,     0},
+  {nvidia,        "nvidia",            1,  32,    4, 128,   2,  256,   96,     5,     8,     0},
+  {nvidia_volta,  "nvidia-volta",      1,  32,    4,  64,  32,  256,   96,     7,     8,     0},
+  {nvidia_hopper, "nvidia-hopper",     1,  32,    4, 128,  64,  256,  228,    11,     8,     0},
+  {intel_gpu,     "intel-gpu",         8,  16,    8,  64,   2,  224,   64,     6,    20,     0},
+}};
+// clang-format on
+// NOLINTEND(modernize-use-designated-initializers)
+
+} // namespace
+
+const Architecture& architecture(ArchitectureId id) {
+  return *std::ranges::find(architectures, id, &Architecture::id);
+}
+
+ArchitectureId identify_architecture(const DeviceIdentity& identity) {
+  // Mesa gives itself as the vendor and names the chip in the device's name; ROCm does the reverse.
+  const std::string words = lower_case(identity.name) + ' ' + lower_case(identity.vendor);
+  const auto mentions = [&words](std::initializer_list<std::string_view> clues) {
+    return std::ranges::any_of(clues, [&](std::string_view clue) { return contains(words, clue); });
+  };
+
+  if (mentions({"llvmpipe"})) return llvmpipe;
+  if (identity.is_cpu) return cpu;
+  if (mentions({"gfx803", "polaris", "ellesmere", "baffin", "lexa", "fiji"})) return polaris;
+  if (mentions({"gfx10", "gfx11", "gfx12", "navi", "vangogh", "rembrandt", "raphael", "phoenix"})) {
+    return amd_rdna;
+  }
+  if (mentions({"amd", "advanced micro", "radeon"})) return amd_gcn;
+  if (mentions({"nvidia"})) {
+    const int capability = identity.nvidia_capability;
+    if (capability == 90 || capability == 100) return nvidia_hopper;
+    return capability == 60 || capability == 70 || capability == 80 ? nvidia_volta : nvidia;
+  }
+  return mentions({"intel"}) ? intel_gpu : generic_gpu;
+}
+
+} // namespace gemmsmith::core

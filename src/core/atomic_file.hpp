@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace gemmsmith::core {
+
+/// A file that is written aside and lands by rename: readers see all of it, or what was there
+/// before. Without commit() nothing changes. Failures are Status::system_error.
+class AtomicFile {
+ public:
+  /// Whether `path` names a file that is being written aside, or whose writer was killed.
+  static bool is_unfinished(const std::filesystem::path& path);
+
+  explicit AtomicFile(const std::filesystem::path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  [[noreturn]] void fail_with_errno() const;
+
+  std::filesystem::path target_, unfinished_;
+  int descriptor_ = -1;
+};
+
+} // namespace gemmsmith::core

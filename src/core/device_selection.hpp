@@ -1,0 +1,27 @@
+// Which device a user means.
+#pragma once
+
+#include "core/device_traits.hpp"
+
+#include <span>
+#include <string_view>
+#include <tuple>
+
+namespace gemmsmith::core {
+
+inline constexpr std::string_view how_to_get_a_device =
+    "Install an OpenCL driver. On Debian or Ubuntu:\n"
+    "  AMD Radeon  mesa-opencl-icd, and set RUSTICL_ENABLE=radeonsi\n"
+    "  NVIDIA      nvidia-opencl-icd (Debian), or the nvidia-driver package (Ubuntu)\n"
+    "  Intel GPU   intel-opencl-icd\n"
+    "  any CPU     pocl-opencl-icd";
+
+/// Greater is better: a GPU before a CPU, anything before a software GPU, and then the faster.
+std::tuple<bool, bool, double> desirability(const DeviceTraits& device);
+
+/// The index of the device that `spec` names: an index, "gpu", "cpu", or part of a device's or
+/// platform's name, with ":N" for the N-th match, from 0. Errors name `setting`.
+std::size_t select_device(std::span<const DeviceTraits> devices, std::string_view spec,
+                          std::string_view setting);
+
+} // namespace gemmsmith::core

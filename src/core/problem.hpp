@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/layout.hpp"
+#include "core/shape.hpp"
+#include "core/types.hpp"
+
+#include <cstddef>
+
+namespace gemmsmith::core {
+
+/// No kernel loads more bytes than this at once, so no greater alignment matters.
+inline constexpr int widest_load_bytes = 16;
+
+/// How to walk an operand, seen as lines that run along k: the rows of A, or the columns of B.
+struct Access {
+  Index line_stride = 0, k_stride = 0;
+  int alignment = 1; ///< of the first element, in elements: a power of two
+
+  bool operator==(const Access&) const = default;
+};
+
+/// All that a plan may depend on. The product is oriented so that its output is not column major,
+/// and k is 0 when A and B are not read.
+struct Problem {
+  Type type = Type::f32;
+  Accuracy accuracy = Accuracy::full;
+  Shape shape;
+  Access a, b;
+  bool reads_c = false;
+
+  bool operator==(const Problem&) const = default;
+};
+
+struct ProblemHash {
+  std::size_t operator()(const Problem& problem) const noexcept;
+};
+
+/// For an operand whose rows are its lines, in memory that starts `base` elements past an address
+/// that is aligned for any load.
+Access access_of(const Layout& lines, Type type, Index base = 0);
+
+/// A product of whole, dense, row-major arrays, with beta = 0.
+Problem dense_problem(Type type, const Shape& shape, bool trans_a = false, bool trans_b = false);
+
+/// `block` of `problem`, as a problem of its own.
+Problem sub_problem(const Problem& problem, const Block& block);
+
+} // namespace gemmsmith::core

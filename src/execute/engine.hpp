@@ -1,0 +1,55 @@
+#pragma once
+
+#include "execute/executor.hpp"
+#include "execute/stager.hpp"
+#include "plan/budget.hpp"
+#include "plan/planner.hpp"
+
+#include <memory>
+#include <set>
+
+namespace gemmsmith::execute {
+
+struct Completion {
+  cl::Event event;
+  std::shared_ptr<const PreparedPlan> plan; ///< null if there was nothing to launch
+};
+
+/// All that lies behind a context: it checks a call, finds a plan that works and runs it.
+/// Thread-safe.
+class Engine {
+ public:
+  Engine(const runtime::Queue& queue, Index memory_limit,
+         runtime::DiskCache disk_cache = runtime::DiskCache::from_environment());
+
+  [[nodiscard]] const runtime::Queue& queue() const { return executor_.queue(); }
+  [[nodiscard]] const core::DeviceTraits& device() const { return queue().device.traits; }
+  [[nodiscard]] const plan::Budget& budget() const { return budget_; }
+
+  /// Unless `wants_event`, the completion's event may be null.
+  Completion multiply(const Call& call, bool wants_event = true);
+
+  /// From now on `problem` runs by `plan`, for as long as the engine remembers it. A plan that
+  /// cannot be built is an error here, not a reason to fall back.
+  void replay(const core::Problem& problem, const plan::Plan& plan);
+
+ private:
+  static constexpr std::size_t remembered_plans = 1024;
+
+  Completion enqueue(const Call& call, bool wants_event);
+  Completion plan_and_enqueue(const Call& call, const core::Problem& problem, bool wants_event,
+                              std::optional<KernelFailure> failure);
+  void note_fallback(const KernelFailure& failure, const plan::Constraints& constraints,
+                     const PreparedPlan& substitute);
+
+  plan::Budget budget_;
+  Executor executor_;
+  Stager stager_;
+  core::LruCache<core::Problem, const PreparedPlan, core::ProblemHash> plans_{remembered_plans};
+
+  std::mutex failures_mutex_;
+  std::vector<kernels::Kernel> failed_kernels_;
+  std::set<std::string> warned_of_;
+};
+
+} // namespace gemmsmith::execute

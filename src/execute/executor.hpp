@@ -1,0 +1,72 @@
+#pragma once
+
+#include "execute/call.hpp"
+#include "plan/plan.hpp"
+#include "runtime/program_cache.hpp"
+#include "runtime/reusable_buffer.hpp"
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace gemmsmith::execute {
+
+/// A kernel that could not be built, given its scratch or launched, before anything was written.
+class KernelFailure : public Error {
+ public:
+  KernelFailure(const Error& cause, kernels::Kernel failed)
+      : Error(cause), kernel_(std::make_shared<const kernels::Kernel>(std::move(failed))) {}
+
+  [[nodiscard]] const kernels::Kernel& kernel() const { return *kernel_; }
+
+ private:
+  std::shared_ptr<const kernels::Kernel> kernel_; // shared, so that copying cannot throw
+};
+
+/// A kernel function of a built program.
+struct Entry {
+  cl::Kernel kernel;
+  std::size_t group_size = 1;
+};
+
+/// A plan with its programs built, for the executor that built them.
+struct PreparedPlan {
+  struct Step {
+    plan::Step step;
+    std::vector<Entry> first;        ///< for panels that begin k
+    std::vector<Entry> accumulating; ///< for the later ones, if k is cut
+  };
+
+  std::vector<Step> steps;
+  Index scratch_bytes = 0;
+  std::string summary;
+};
+
+/// Runs plans on one queue, on operands that are in buffers. Thread-safe.
+class Executor {
+ public:
+  Executor(const runtime::Queue& queue, runtime::DiskCache disk_cache);
+
+  [[nodiscard]] const runtime::Queue& queue() const { return queue_; }
+
+  /// Throws KernelFailure.
+  PreparedPlan prepare(const plan::Plan& plan, const core::Problem& problem);
+
+  /// Queues a validated call, without waiting. The event covers all of it; unless `wants_event`, it
+  /// may be null. Throws KernelFailure or PartlyDone for a launch that the driver refuses.
+  cl::Event enqueue(const PreparedPlan& plan, const Call& call, bool wants_event);
+
+ private:
+  std::vector<Entry> build(const kernels::Kernel& kernel, const core::Problem& problem);
+  cl_mem reserve_scratch(const PreparedPlan& plan);
+
+  runtime::Queue queue_;
+  runtime::ProgramCache programs_;
+
+  /// Keeps a call's arguments with its launches, and its launches together around the scratch.
+  std::mutex enqueuing_;
+  runtime::ReusableBuffer scratch_;
+  cl::Event scratch_last_use_; ///< only on an out-of-order queue
+};
+
+} // namespace gemmsmith::execute

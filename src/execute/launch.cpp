@@ -1,0 +1,44 @@
+#include "execute/launch.hpp"
+
+namespace gemmsmith::execute {
+
+void set_arguments(const cl::Kernel& kernel, const Call& call, const kernels::Geometry& geometry,
+                   cl_mem scratch) {
+  cl_uint index = 0;
+  const auto add = [&](const auto& value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+    runtime::check(clSetKernelArg(kernel(), index++, sizeof value, &value), "setting an argument");
+  };
+
+  const auto [m, n, k] = shape_of(call);
+  const std::array operands{&call.a, &call.b, &call.c, &call.out};
+  std::array<cl_long, 16> sizes{m, n, k};
+  for (std::size_t at = 3; const Operand* operand : operands) {
+    sizes[at++] = operand->layout.offset;
+    sizes[at++] = operand->layout.row_stride;
+    sizes[at++] = operand->layout.col_stride;
+  }
+  add(sizes);
+  core::with_type(call.type, [&]<class Real>(Real) {
+    add(std::array{static_cast<Real>(call.alpha), static_cast<Real>(call.beta)});
+  });
+  for (const Operand* operand : operands) {
+    add(operand->buffer != nullptr ? operand->buffer : call.out.buffer);
+  }
+  if (geometry.scratch_bytes > 0) add(scratch);
+  if (geometry.extras) add(*geometry.extras);
+}
+
+void launch(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups,
+            std::size_t group_size, std::span<const cl_event> wait_list, cl::Event* event) {
+  const std::size_t items = static_cast<std::size_t>(groups) * group_size;
+  cl_event launched = nullptr;
+  runtime::check(clEnqueueNDRangeKernel(queue(), kernel(), 1, nullptr, &items, &group_size,
+                                        static_cast<cl_uint>(wait_list.size()),
+                                        wait_list.empty() ? nullptr : wait_list.data(),
+                                        event != nullptr ? &launched : nullptr),
+                 "launching a kernel");
+  if (event != nullptr) *event = launched;
+}
+
+} // namespace gemmsmith::execute

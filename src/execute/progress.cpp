@@ -1,0 +1,57 @@
+#include "execute/progress.hpp"
+
+#include <utility>
+
+namespace gemmsmith::execute {
+namespace {
+
+/// Grows `earlier` by `later`, if together they make one block.
+bool absorb(core::Block& earlier, const core::Block& later) {
+  for (const auto axis : core::axes) {
+    core::Block adjacent = earlier;
+    adjacent.start.*axis += earlier.size.*axis;
+    adjacent.size.*axis = later.size.*axis;
+    if (adjacent == later) {
+      earlier.size.*axis += later.size.*axis;
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string describe(const Error& cause, const std::vector<core::Block>& done, const Call& call) {
+  std::string message = fmt::format("{}. Done:", cause.what());
+  for (auto [start, size] : done) {
+    if (call.transposed) {
+      std::swap(start.m, start.n);
+      std::swap(size.m, size.n);
+    }
+    message +=
+        fmt::format(" C[{}:{}, {}:{}]", start.m, start.m + size.m, start.n, start.n + size.n);
+    if (size.k < shape_of(call).k) {
+      message += fmt::format(" over k = {}:{} only", start.k, start.k + size.k);
+    }
+  }
+  return message;
+}
+
+} // namespace
+
+PartlyDone::PartlyDone(const Error& cause, const std::vector<core::Block>& done, const Call& call)
+    : Error(cause.status(), describe(cause, done, call)), cause_(cause),
+      done_(std::make_shared<const std::vector<core::Block>>(done)) {}
+
+void Progress::add(core::Block block) {
+  while (!done_.empty() && absorb(done_.back(), block)) {
+    block = done_.back();
+    done_.pop_back();
+  }
+  done_.push_back(block);
+}
+
+void Progress::fail(const Error& cause, const Call& call) const {
+  if (done_.empty()) throw Error(cause.status(), cause.what());
+  throw PartlyDone(cause, done_, call);
+}
+
+} // namespace gemmsmith::execute

@@ -1,0 +1,38 @@
+// What a failure midway must tell the caller.
+#pragma once
+
+#include "execute/call.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace gemmsmith::execute {
+
+/// A failure after the output has changed, when no other plan can take over.
+class PartlyDone : public Error {
+ public:
+  PartlyDone(const Error& cause, const std::vector<core::Block>& done, const Call& call);
+
+  [[nodiscard]] const Error& cause() const { return cause_; }
+  [[nodiscard]] const std::vector<core::Block>& done() const { return *done_; }
+
+ private:
+  Error cause_;
+  std::shared_ptr<const std::vector<core::Block>> done_; // shared, so that copying cannot throw
+};
+
+/// The parts of a call that have been queued or stored so far.
+class Progress {
+ public:
+  void add(core::Block block);
+
+  [[nodiscard]] bool is_empty() const { return done_.empty(); }
+
+  /// Throws a plain Error if nothing is done, else PartlyDone.
+  [[noreturn]] void fail(const Error& cause, const Call& call) const;
+
+ private:
+  std::vector<core::Block> done_;
+};
+
+} // namespace gemmsmith::execute

@@ -1,0 +1,105 @@
+#include "io/matrix_file.hpp"
+
+#include "core/atomic_file.hpp"
+#include "core/text.hpp"
+#include "io/input_file.hpp"
+#include "io/npy.hpp"
+#include "io/safetensors.hpp"
+#include "io/text_matrix.hpp"
+
+#include <filesystem>
+#include <iterator>
+#include <utility>
+
+namespace gemmsmith::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t csv_piece_bytes = std::size_t{1} << 20U;
+
+bool has_extension(std::string_view path, std::string_view extension) {
+  return core::lower_case(path).ends_with(extension);
+}
+
+Matrix read_source(const std::string& source, std::optional<char> decimal, Notices& notices) {
+  constexpr std::string_view safetensors = ".safetensors";
+  const std::size_t extension = core::lower_case(source).find(std::string(safetensors) + ':');
+  std::error_code unknown;
+  if (extension != std::string::npos && !fs::exists(source, unknown)) {
+    const std::size_t colon = extension + safetensors.size();
+    return parse_safetensors(InputFile(source.substr(0, colon)).bytes(), source.substr(colon + 1),
+                             notices);
+  }
+
+  const InputFile file(source);
+  const std::string_view bytes = file.bytes();
+  if (bytes.empty()) core::refuse("it is empty");
+  if (has_extension(source, safetensors)) return parse_safetensors(bytes, "", notices);
+  if (bytes.starts_with("PK\3\4")) {
+    core::refuse(
+        "it is a ZIP archive, as .npz, .xlsx and .pt are; save one matrix as .npy or .csv");
+  }
+  if (bytes.starts_with(npy_magic) || has_extension(source, ".npy"))
+    return parse_npy(bytes, notices);
+  return parse_text_matrix(bytes, decimal, notices);
+}
+
+} // namespace
+
+Matrix read_matrix(const std::string& source, std::optional<char> decimal, Notices& notices) {
+  Notices own;
+  Matrix matrix = about_file(source, [&] { return read_source(source, decimal, own); });
+  for (const std::string& notice : own) notices.push_back(fmt::format("{}: {}", source, notice));
+  return matrix;
+}
+
+void check_output_name(const std::string& path) {
+  if (!has_extension(path, ".npy") && !has_extension(path, ".csv")) {
+    core::refuse("{}: the output's name must end in .npy or .csv", path);
+  }
+  std::error_code unknown;
+  const fs::path folder = fs::path(path).parent_path();
+  if (!folder.empty() && !fs::is_directory(folder, unknown)) {
+    core::refuse("{}: there is no folder {}", path, folder.string());
+  }
+  if (fs::exists(path, unknown) && !fs::is_regular_file(path, unknown)) {
+    core::refuse("{}: it exists and is not a regular file", path);
+  }
+}
+
+void write_matrix(const std::string& path, const Matrix& matrix) {
+  check_output_name(path);
+  core::AtomicFile file(path);
+  if (has_extension(path, ".npy")) {
+    file.write(npy_header(matrix));
+    std::visit(
+        [&file]<class Real>(const std::vector<Real>& values) {
+          file.write({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(Real)});
+        },
+        matrix.values);
+  } else {
+    write_csv(matrix, [&file](std::string_view piece) { file.write(piece); });
+  }
+  file.commit();
+}
+
+void write_csv(const Matrix& matrix, const std::function<void(std::string_view)>& write) {
+  const core::Layout& layout = matrix.layout;
+  if (core::is_empty(layout)) return;
+  std::string piece;
+  const auto append_all = [&](const auto& values) {
+    for (Index row = 0; row < layout.rows; ++row) {
+      for (Index col = 0; col < layout.cols; ++col) {
+        const auto value = values[static_cast<std::size_t>(core::position(layout, row, col))];
+        fmt::format_to(std::back_inserter(piece), "{}{}", value,
+                       col + 1 < layout.cols ? ',' : '\n');
+        if (piece.size() >= csv_piece_bytes) write(std::exchange(piece, {}));
+      }
+    }
+  };
+  std::visit(append_all, matrix.values);
+  write(piece);
+}
+
+} // namespace gemmsmith::io

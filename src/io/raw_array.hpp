@@ -1,0 +1,45 @@
+// Arrays of binary numbers, as .npy and .safetensors files hold them.
+#pragma once
+
+#include "io/matrix.hpp"
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+namespace gemmsmith::io {
+
+enum class Encoding : std::uint8_t {
+  boolean,
+  i8,
+  i16,
+  i32,
+  i64,
+  u8,
+  u16,
+  u32,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64
+};
+
+struct RawArray {
+  Encoding encoding = Encoding::f32;
+  std::endian byte_order = std::endian::little;
+  std::vector<Index> shape;
+  bool column_major = false;
+};
+
+/// Refuses a size that overflows.
+Index byte_size(const RawArray& array);
+
+/// Floats of up to 32 bits become f32, and everything else f64. Refuses anything but a matrix or a
+/// vector, and `bytes` that are too few.
+Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices);
+
+/// The number that `bytes` spell, least significant first.
+std::uint64_t little_endian_number(std::string_view bytes);
+
+} // namespace gemmsmith::io

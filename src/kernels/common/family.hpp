@@ -1,0 +1,119 @@
+// What the planner and the executor know of a kernel family. All of it is pure: nothing here
+// touches a device.
+#pragma once
+
+#include "core/device_traits.hpp"
+#include "core/problem.hpp"
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gemmsmith::kernels {
+
+using core::DeviceTraits;
+using core::Index;
+using core::Problem;
+using core::Shape;
+
+/// One value for each of a family's parameters, in their order.
+using Config = std::vector<int>;
+
+struct Parameter {
+  std::string_view name;
+  int least, most;
+};
+
+/// OpenCL C, and the kernels in it that one launch of the family runs in turn. Only the last
+/// writes the output.
+struct Program {
+  struct Entry {
+    std::string name;
+    int group_size;
+  };
+
+  std::string source;
+  std::vector<Entry> entries;
+};
+
+/// The part of a launch that depends on its shape. Made for every call, so it allocates nothing.
+struct Geometry {
+  static constexpr std::size_t max_entries = 2;
+
+  std::array<Index, max_entries> groups{}; ///< for each entry
+  /// Every entry takes PRODUCT_ARGUMENTS, then a scratch buffer if it needs any, then `extras`
+  /// as an int4 if it has them.
+  Index scratch_bytes = 0;
+  std::optional<std::array<int, 4>> extras{};
+};
+
+/// Of one launch.
+struct Estimate {
+  double seconds = 0;
+  double work_items = 0;
+  double loop_iterations = 0; ///< in the busiest work-item
+};
+
+class Family {
+ public:
+  [[nodiscard]] virtual std::string_view name() const = 0;
+  [[nodiscard]] virtual std::vector<Parameter> parameters() const = 0;
+
+  /// A few words that tell this config from the family's other defaults.
+  [[nodiscard]] virtual std::string label(const Config& config) const = 0;
+
+  /// The configs worth weighing on this device; none if the family does not suit it.
+  [[nodiscard]] virtual std::vector<Config> defaults(const Problem& problem,
+                                                     const DeviceTraits& device) const = 0;
+
+  /// Why a config whose values are each in range cannot run here, if so.
+  [[nodiscard]] virtual std::optional<std::string>
+  objection(const Config& config, const Problem& problem, const DeviceTraits& device) const = 0;
+
+  /// The smallest product that wastes no work. The program made for a problem also serves its
+  /// blocks that are cut at multiples of this, k aside if it does not read C.
+  [[nodiscard]] virtual Shape granule(const Config& config) const = 0;
+
+  [[nodiscard]] virtual Estimate estimate(const Config& config, const Problem& problem,
+                                          const DeviceTraits& device) const = 0;
+  [[nodiscard]] virtual Geometry geometry(const Config& config, Type type, const Shape& shape,
+                                          const DeviceTraits& device) const = 0;
+  [[nodiscard]] virtual Program program(const Config& config, const Problem& problem) const = 0;
+
+ protected:
+  // Families are constants that are never destroyed, so calls made during exit still find them.
+  ~Family() = default;
+};
+
+/// Ties a parameter to its member in a family's own struct of settings.
+template <class Settings>
+struct Field {
+  Parameter parameter;
+  int Settings::* member;
+};
+
+template <class Settings, std::size_t Count>
+std::vector<Parameter> parameters_of(const std::array<Field<Settings>, Count>& fields) {
+  std::vector<Parameter> parameters(Count);
+  std::ranges::transform(fields, parameters.begin(), &Field<Settings>::parameter);
+  return parameters;
+}
+
+template <class Settings, std::size_t Count>
+Settings unpack(const std::array<Field<Settings>, Count>& fields, const Config& config) {
+  Settings settings{};
+  for (std::size_t i = 0; i < Count; ++i) settings.*fields[i].member = config[i];
+  return settings;
+}
+
+template <class Settings, std::size_t Count>
+Config pack(const std::array<Field<Settings>, Count>& fields, const Settings& settings) {
+  Config config(Count);
+  for (std::size_t i = 0; i < Count; ++i) config[i] = settings.*fields[i].member;
+  return config;
+}
+
+} // namespace gemmsmith::kernels

@@ -1,0 +1,84 @@
+#include "kernels/common/tile_loader.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace gemmsmith::kernels {
+namespace {
+
+/// Memory is read in sectors of at least this size.
+constexpr int sector_bytes = 32;
+constexpr int coalescing_items = 32;
+
+bool is_k_contiguous(const core::Access& access) {
+  if (access.k_stride == 1 || access.line_stride == 0) return true;
+  return access.k_stride != 0 && std::abs(access.k_stride) < std::abs(access.line_stride);
+}
+
+int aligned_width(const core::Access& access, bool k_contiguous) {
+  const Index along = k_contiguous ? access.k_stride : access.line_stride;
+  const Index across = k_contiguous ? access.line_stride : access.k_stride;
+  return along == 1 ? static_cast<int>(std::gcd(across, access.alignment)) : 1;
+}
+
+/// The shortest run, from `preferred` up and then down, that covers the tile in whole sweeps.
+std::optional<int> even_run(int chunks_along, int across, int threads, int preferred) {
+  std::optional<int> found;
+  for (int run = 1; run <= chunks_along; ++run) {
+    if (chunks_along % run != 0 || threads % run != 0 || across % (threads / run) != 0) continue;
+    found = run;
+    if (run >= preferred) break;
+  }
+  return found;
+}
+
+int chunk_count(const TileLayout& layout) {
+  return layout.lines * layout.depth / (layout.width * layout.threads);
+}
+
+std::string expression_for(const TileLayout& l) {
+  return fmt::format("tile_layout({}, {}, {}, {}, {}, {}, {}, {})", l.lines, l.depth, l.pitch,
+                     l.threads, l.width, l.run, l.k_contiguous, l.ragged);
+}
+
+} // namespace
+
+std::optional<TileLayout> lay_out_tile(const TileJob& job, const core::Access& access, Index lines,
+                                       Type type) {
+  const bool k_contiguous = is_k_contiguous(access);
+  const int along = k_contiguous ? job.depth : job.lines;
+  const int across = k_contiguous ? job.lines : job.depth;
+  const double span = std::abs(static_cast<double>(access.line_stride)) * job.lines +
+                      std::abs(static_cast<double>(access.k_stride)) * job.depth;
+
+  for (int width = std::min(aligned_width(access, k_contiguous), job.max_width); width >= 1;
+       width /= 2) {
+    // When transposing, a run of one sector and no more spreads the local stores over all banks.
+    const int preferred =
+        k_contiguous ? sector_bytes / (width * core::size_of(type)) : coalescing_items;
+    const auto run = even_run(along / width, across, job.threads, preferred);
+    if (along % width != 0 || !run) continue;
+    return TileLayout{.lines = job.lines,
+                      .depth = job.depth,
+                      .pitch = job.lines + (k_contiguous ? job.padding : 0),
+                      .threads = job.threads,
+                      .width = width,
+                      .run = *run,
+                      .k_contiguous = k_contiguous,
+                      .ragged = !k_contiguous && lines % width != 0,
+                      .wide_offsets = span >= 0x1p31};
+  }
+  return std::nullopt;
+}
+
+void define_tile_layouts(Prelude& prelude, const TileLayout& a, const TileLayout& b) {
+  prelude.define("A_LAYOUT", expression_for(a));
+  prelude.define("B_LAYOUT", expression_for(b));
+  prelude.define("A_PITCH", a.pitch);
+  prelude.define("B_PITCH", b.pitch);
+  prelude.define("MAX_CHUNKS", std::max(chunk_count(a), chunk_count(b)));
+  prelude.define("OFFSET_BITS", a.wide_offsets || b.wide_offsets ? 64 : 32);
+}
+
+} // namespace gemmsmith::kernels

@@ -1,0 +1,160 @@
+#include "kernels/cpu/family.hpp"
+
+#include "embedded/cpu_cl.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/common/traffic.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace gemmsmith::kernels::cpu {
+namespace {
+
+using core::ceil_div;
+using core::round_up;
+
+struct Settings {
+  int tile_m;           ///< rows of the register tile
+  int tile_vectors;     ///< vectors in each of them
+  int vector_width;     ///< elements in a vector
+  int dynamic;          ///< 1 hands tasks out by an atomic counter, 0 by group number
+  int depth;            ///< the most steps of k in a slab
+  int block_m, block_n; ///< the most rows and columns in a task
+};
+
+// NOLINTBEGIN(modernize-use-designated-initializers)
+constexpr std::array<Field<Settings>, 7> fields{{
+    {{"tile_m", 1, 16}, &Settings::tile_m},
+    {{"tile_vectors", 1, 8}, &Settings::tile_vectors},
+    {{"vector_width", 1, 16}, &Settings::vector_width},
+    {{"dynamic", 0, 1}, &Settings::dynamic},
+    {{"depth", 1, 4096}, &Settings::depth},
+    {{"block_m", 1, 4096}, &Settings::block_m},
+    {{"block_n", 1, 4096}, &Settings::block_n},
+}};
+// NOLINTEND(modernize-use-designated-initializers)
+
+/// Of the packed operands, in elements: at least a cache line and the widest vector.
+constexpr int alignment = 16;
+constexpr int pack_panels = 16;
+/// Enough that the thread that ends last keeps the others waiting for little.
+constexpr Index tasks_per_thread = 8;
+/// A driver may hand one thread several groups in a row, so a group each would leave some idle.
+constexpr Index groups_per_thread = 4;
+
+constexpr double share_of_peak = 0.85;
+constexpr int wide_vector_bytes = 64;
+
+constexpr int tile_n(const Settings& s) { return s.tile_vectors * s.vector_width; }
+
+/// The sums, a row of B and an element of A nearly fill the registers: 32 of them where vectors
+/// have 64 bytes, else 16.
+Settings default_settings(Type type, const DeviceTraits& device) {
+  const int width = core::vector_width(device, type);
+  const int size = core::size_of(type);
+  const bool many_registers = width * size >= wide_vector_bytes;
+  return {.tile_m = 6,
+          .tile_vectors = many_registers ? 4 : 2,
+          .vector_width = width,
+          .dynamic = 1,
+          .depth = 256,
+          .block_m = 192,
+          .block_n = 1024 / size};
+}
+
+/// The size, a multiple of `granule`, that cuts `extent` into `parts` nearly equal ones.
+Index even_part(Index extent, Index parts, Index granule) {
+  return round_up(ceil_div(extent, parts), granule);
+}
+
+Shape task_shape(const Settings& s, const Shape& shape, Index threads) {
+  Index parts_m = ceil_div(shape.m, s.block_m);
+  Index parts_n = ceil_div(shape.n, s.block_n);
+  const Index wanted = threads > 1 ? tasks_per_thread * threads : 1;
+  for (;;) {
+    const Shape task{.m = even_part(shape.m, parts_m, s.tile_m),
+                     .n = even_part(shape.n, parts_n, tile_n(s)),
+                     .k = even_part(shape.k, ceil_div(shape.k, s.depth), 1)};
+    const bool is_one_tile = task.m == s.tile_m && task.n == tile_n(s);
+    if (is_one_tile || (parts_m * parts_n >= wanted)) return task;
+    const bool cut_rows = task.n == tile_n(s) || (task.m > s.tile_m && 2 * task.m > task.n);
+    ++(cut_rows ? parts_m : parts_n);
+  }
+}
+
+class Cpu final : public Family {
+  std::string_view name() const override { return "cpu"; }
+
+  std::vector<Parameter> parameters() const override { return parameters_of(fields); }
+
+  std::string label(const Config& config) const override {
+    const Settings s = unpack(fields, config);
+    return fmt::format("cpu {}x{}", s.tile_m, tile_n(s));
+  }
+
+  std::vector<Config> defaults(const Problem& problem, const DeviceTraits& device) const override {
+    if (device.architecture != core::ArchitectureId::cpu) return {};
+    return {pack(fields, default_settings(problem.type, device))};
+  }
+
+  std::optional<std::string> objection(const Config& config, const Problem& problem,
+                                       const DeviceTraits& /*device*/) const override {
+    if (!std::has_single_bit(static_cast<unsigned>(unpack(fields, config).vector_width))) {
+      return "vector_width must be a power of two";
+    }
+    if (problem.shape.k == 0) return "it needs k of at least 1";
+    return std::nullopt;
+  }
+
+  Shape granule(const Config& config) const override {
+    const Settings s = unpack(fields, config);
+    return {.m = s.tile_m, .n = tile_n(s), .k = 1};
+  }
+
+  Estimate estimate(const Config& config, const Problem& problem,
+                    const DeviceTraits& device) const override {
+    const Settings s = unpack(fields, config);
+    const Shape padded{.m = round_up(problem.shape.m, s.tile_m),
+                       .n = round_up(problem.shape.n, tile_n(s)),
+                       .k = problem.shape.k};
+    const double flops = core::flops_of(padded);
+    const auto packed = static_cast<double>(padded.m + padded.n) * static_cast<double>(padded.k);
+    return {.seconds = 2 * core::launch_seconds(device) + memory_seconds(problem, device) +
+                       flops / (share_of_peak * core::peak_flops(device, problem.type)),
+            .work_items = packed / (s.tile_m * pack_panels),
+            // One thread may take every task, and an edge tile is stored element by element.
+            .loop_iterations = flops + packed};
+  }
+
+  Geometry geometry(const Config& config, Type type, const Shape& shape,
+                    const DeviceTraits& device) const override {
+    const Settings s = unpack(fields, config);
+    const Shape task = task_shape(s, shape, device.compute_units);
+    const Index panels_m = ceil_div(shape.m, s.tile_m);
+    const Index panels_n = ceil_div(shape.n, tile_n(s));
+    const Index pack_parts = (ceil_div(panels_m, pack_panels) + ceil_div(panels_n, pack_panels)) *
+                             ceil_div(shape.k, task.k);
+    const Index elements = alignment + round_up(panels_m * s.tile_m * shape.k, alignment) +
+                           panels_n * tile_n(s) * shape.k;
+    return {
+        .groups = {pack_parts, groups_per_thread * device.compute_units},
+        .scratch_bytes = elements * core::size_of(type),
+        .extras = {{static_cast<int>(task.m), static_cast<int>(task.n), static_cast<int>(task.k)}}};
+  }
+
+  Program program(const Config& config, const Problem& problem) const override {
+    Prelude prelude(problem.type, parameters(), config);
+    prelude.define("ALIGNMENT", alignment);
+    prelude.define("PACK_PANELS", pack_panels);
+    return {.source = prelude.before(embedded::cpu_cl),
+            .entries = {{.name = "pack", .group_size = 1}, {.name = "multiply", .group_size = 1}}};
+  }
+};
+
+constexpr Cpu instance;
+
+} // namespace
+
+const Family& family() { return instance; }
+
+} // namespace gemmsmith::kernels::cpu

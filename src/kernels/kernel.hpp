@@ -1,0 +1,35 @@
+// The list of families, and a family together with one of its configs.
+#pragma once
+
+#include "kernels/common/family.hpp"
+
+namespace gemmsmith::kernels {
+
+/// The last is the one of last resort, which runs any problem on any device.
+std::span<const Family* const> families();
+
+/// Refuses a name that no family has.
+const Family& family_named(std::string_view name);
+
+struct Kernel {
+  const Family* family = nullptr;
+  Config config;
+
+  bool operator==(const Kernel&) const = default;
+};
+
+inline std::string label(const Kernel& kernel) { return kernel.family->label(kernel.config); }
+
+/// Why `kernel` cannot run `problem` on `device`, if so. No other use of a config is safe before
+/// this has passed it.
+std::optional<std::string> objection(const Kernel& kernel, const Problem& problem,
+                                     const DeviceTraits& device);
+
+/// Reads "family:name=value,name=value". Parameters that it leaves out keep their values in the
+/// family's first default for large, aligned operands on the device.
+Kernel parse_kernel(std::string_view text, Type type, const DeviceTraits& device);
+
+/// In full, as parse_kernel reads it.
+std::string to_string(const Kernel& kernel);
+
+} // namespace gemmsmith::kernels

@@ -1,0 +1,71 @@
+#include "kernels/plain/family.hpp"
+
+#include "embedded/plain_cl.hpp"
+#include "kernels/common/prelude.hpp"
+#include "kernels/common/traffic.hpp"
+
+#include <algorithm>
+
+namespace gemmsmith::kernels::plain {
+namespace {
+
+constexpr int usual_group_size = 64;
+
+/// Low on purpose: with unlucky strides each multiply-add waits for two cache misses.
+constexpr double share_of_peak = 0.005;
+constexpr double cycles_per_step = 200;
+
+class Plain final : public Family {
+  std::string_view name() const override { return "plain"; }
+
+  std::vector<Parameter> parameters() const override {
+    return {{.name = "group_size", .least = 1, .most = 1024}};
+  }
+
+  std::string label(const Config& /*config*/) const override { return "plain"; }
+
+  std::vector<Config> defaults(const Problem& /*problem*/,
+                               const DeviceTraits& device) const override {
+    return {Config{std::min(usual_group_size, device.max_group_size)}};
+  }
+
+  std::optional<std::string> objection(const Config& config, const Problem& /*problem*/,
+                                       const DeviceTraits& device) const override {
+    if (config.front() <= device.max_group_size) return std::nullopt;
+    return fmt::format("the device allows {} work-items in a group", device.max_group_size);
+  }
+
+  Shape granule(const Config& /*config*/) const override { return {.m = 1, .n = 1, .k = 1}; }
+
+  Estimate estimate(const Config& /*config*/, const Problem& problem,
+                    const DeviceTraits& device) const override {
+    const auto [m, n, k] = problem.shape;
+    const double arithmetic =
+        core::flops_of(problem.shape) / (share_of_peak * core::peak_flops(device, problem.type));
+    const double one_chain = static_cast<double>(k) * cycles_per_step / (1e6 * device.clock_mhz);
+    return {.seconds = core::launch_seconds(device) +
+                       std::max({arithmetic, one_chain, memory_seconds(problem, device)}),
+            .work_items = static_cast<double>(m) * static_cast<double>(n),
+            .loop_iterations = static_cast<double>(k)};
+  }
+
+  Geometry geometry(const Config& config, Type /*type*/, const Shape& shape,
+                    const DeviceTraits& /*device*/) const override {
+    return {.groups = {core::ceil_div(shape.m * shape.n, config.front())}};
+  }
+
+  Program program(const Config& config, const Problem& problem) const override {
+    Prelude prelude(problem.type, parameters(), config);
+    prelude.define("VECTOR_WIDTH", 1);
+    return {.source = prelude.before(embedded::plain_cl),
+            .entries = {{.name = "multiply", .group_size = config.front()}}};
+  }
+};
+
+constexpr Plain instance;
+
+} // namespace
+
+const Family& family() { return instance; }
+
+} // namespace gemmsmith::kernels::plain

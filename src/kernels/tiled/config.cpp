@@ -1,0 +1,72 @@
+#include "kernels/tiled/config.hpp"
+
+#include <bit>
+
+namespace gemmsmith::kernels::tiled {
+namespace {
+
+/// Past this, the sums fit no device's registers and compiling takes minutes.
+constexpr int max_sums = 256;
+constexpr int max_staged = 128;
+
+std::optional<std::string> inconsistency(const Settings& s) {
+  if (!std::has_single_bit(static_cast<unsigned>(s.vector_width)) ||
+      !std::has_single_bit(static_cast<unsigned>(s.load_width))) {
+    return "vector_width and load_width must each be 1, 2 or 4";
+  }
+  if (s.tile_m % 4 != 0 || s.tile_n % 4 != 0 || s.tile_k % 4 != 0) {
+    return "tile_m, tile_n and tile_k must be multiples of 4, to keep vectors aligned";
+  }
+  if (s.tile_m % s.wave_m != 0 || s.wave_m % s.thread_m != 0 || s.thread_m % s.vector_width != 0) {
+    return "each of vector_width, thread_m, wave_m and tile_m must divide the next";
+  }
+  if (s.tile_n % s.wave_n != 0 || s.wave_n % s.thread_n != 0 || s.thread_n % s.vector_width != 0) {
+    return "each of vector_width, thread_n, wave_n and tile_n must divide the next";
+  }
+  if (s.tile_k % s.unroll != 0) return "unroll must divide tile_k";
+  if (s.overlap > 0 && (s.stages != 2 || s.overlap >= s.tile_k)) {
+    return "overlap needs 2 stages, and must be less than tile_k";
+  }
+  if (s.thread_m * s.thread_n > max_sums ||
+      (s.tile_m + s.tile_n) * s.tile_k > max_staged * threads(s)) {
+    return fmt::format("a work-item can hold at most {} sums and {} staged elements", max_sums,
+                       max_staged);
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Layouts> lay_out(const Settings& s, const Problem& problem) {
+  const auto job = [&s](int lines) {
+    return TileJob{.lines = lines,
+                   .depth = s.tile_k,
+                   .threads = threads(s),
+                   .max_width = s.load_width,
+                   .padding = s.padding * s.vector_width};
+  };
+  const auto a = lay_out_tile(job(s.tile_m), problem.a, problem.shape.m, problem.type);
+  const auto b = lay_out_tile(job(s.tile_n), problem.b, problem.shape.n, problem.type);
+  if (!a || !b) return std::nullopt;
+  return Layouts{.a = *a, .b = *b};
+}
+
+std::optional<std::string> objection(const Settings& s, const Problem& problem,
+                                     const DeviceTraits& device) {
+  if (auto reason = inconsistency(s)) return reason;
+  if (problem.shape.k == 0) return "it needs k of at least 1";
+  if (threads(s) > device.max_group_size) {
+    return fmt::format("it needs {} work-items in a group and the device allows {}", threads(s),
+                       device.max_group_size);
+  }
+  if (local_bytes(s, problem.type) > device.local_bytes) {
+    return fmt::format("it needs {} bytes of local memory and the device has {}",
+                       local_bytes(s, problem.type), device.local_bytes);
+  }
+  if (!lay_out(s, problem)) {
+    return fmt::format("{} work-items cannot share the loading of its tiles evenly", threads(s));
+  }
+  return std::nullopt;
+}
+
+} // namespace gemmsmith::kernels::tiled

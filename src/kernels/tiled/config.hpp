@@ -1,0 +1,72 @@
+// The tiled family's parameters, and which of their combinations can run.
+#pragma once
+
+#include "kernels/common/family.hpp"
+#include "kernels/common/tile_loader.hpp"
+
+namespace gemmsmith::kernels::tiled {
+
+struct Settings {
+  int tile_m, tile_n;     ///< a work-group's part of the result
+  int tile_k;             ///< steps of k held in local memory at once
+  int wave_m, wave_n;     ///< a wave's part of the tile
+  int thread_m, thread_n; ///< a work-item's part of that
+  int vector_width;       ///< elements in a read of local memory or a store to the result
+  int load_width;         ///< the most elements in a load of A or B, alignment permitting
+  int unroll;             ///< steps of k in the inner loop's body
+  int stages;             ///< tiles in local memory: 2 spares a barrier
+  /// When the next tile's loads start: 0 after this tile is multiplied, 1 before that, 2 before
+  /// the barrier too. GCN waits for every load at a barrier, so it wants 1.
+  int prefetch;
+  /// If not 0, the step of each tile at which the next is written to local memory and the one after
+  /// is loaded. This replaces `prefetch` and `unroll`, and needs 2 stages.
+  int overlap;
+  int read_ahead; ///< 1 reads local memory one step early, for a second set of fragments
+  int padding;    ///< vectors added to each transposed row, to spread its stores over the banks
+  int band;       ///< rows of tiles that are walked column by column; 1 is row-major order
+};
+
+// NOLINTBEGIN(modernize-use-designated-initializers)
+inline constexpr std::array<Field<Settings>, 16> fields{{
+    {{"tile_m", 4, 512}, &Settings::tile_m},
+    {{"tile_n", 4, 512}, &Settings::tile_n},
+    {{"tile_k", 4, 128}, &Settings::tile_k},
+    {{"wave_m", 1, 512}, &Settings::wave_m},
+    {{"wave_n", 1, 512}, &Settings::wave_n},
+    {{"thread_m", 1, 32}, &Settings::thread_m},
+    {{"thread_n", 1, 32}, &Settings::thread_n},
+    {{"vector_width", 1, 4}, &Settings::vector_width},
+    {{"load_width", 1, 4}, &Settings::load_width},
+    {{"unroll", 1, 128}, &Settings::unroll},
+    {{"stages", 1, 2}, &Settings::stages},
+    {{"prefetch", 0, 2}, &Settings::prefetch},
+    {{"overlap", 0, 127}, &Settings::overlap},
+    {{"read_ahead", 0, 1}, &Settings::read_ahead},
+    {{"padding", 0, 4}, &Settings::padding},
+    {{"band", 1, 32}, &Settings::band},
+}};
+// NOLINTEND(modernize-use-designated-initializers)
+
+constexpr int threads(const Settings& s) { return s.tile_m / s.thread_m * (s.tile_n / s.thread_n); }
+
+/// With both operands padded, which is the most that any problem needs.
+constexpr Index local_bytes(const Settings& s, Type type) {
+  return Index{s.stages} * s.tile_k * (s.tile_m + s.tile_n + 2 * s.padding * s.vector_width) *
+         core::size_of(type);
+}
+
+constexpr Index tile_count(const Settings& s, const Shape& shape) {
+  return core::ceil_div(shape.m, s.tile_m) * core::ceil_div(shape.n, s.tile_n);
+}
+
+struct Layouts {
+  TileLayout a, b;
+};
+
+/// Nothing if the work-items cannot share a tile evenly.
+std::optional<Layouts> lay_out(const Settings& settings, const Problem& problem);
+
+std::optional<std::string> objection(const Settings& settings, const Problem& problem,
+                                     const DeviceTraits& device);
+
+} // namespace gemmsmith::kernels::tiled

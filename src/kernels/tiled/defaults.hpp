@@ -1,0 +1,10 @@
+#pragma once
+
+#include "kernels/tiled/config.hpp"
+
+namespace gemmsmith::kernels::tiled {
+
+/// A ladder of tile sizes for the device's architecture, largest first.
+std::vector<Settings> default_settings(const Problem& problem, const DeviceTraits& device);
+
+} // namespace gemmsmith::kernels::tiled

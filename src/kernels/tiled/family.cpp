@@ -1,0 +1,65 @@
+#include "kernels/tiled/family.hpp"
+
+#include "embedded/tiled_cl.hpp"
+#include "kernels/tiled/defaults.hpp"
+#include "kernels/tiled/estimate.hpp"
+
+namespace gemmsmith::kernels::tiled {
+namespace {
+
+class Tiled final : public Family {
+  std::string_view name() const override { return "tiled"; }
+
+  std::vector<Parameter> parameters() const override { return parameters_of(fields); }
+
+  std::string label(const Config& config) const override {
+    const Settings s = unpack(fields, config);
+    return fmt::format("tiled {}x{}x{}/{}x{}", s.tile_m, s.tile_n, s.tile_k, s.thread_m,
+                       s.thread_n);
+  }
+
+  std::vector<Config> defaults(const Problem& problem, const DeviceTraits& device) const override {
+    std::vector<Config> configs;
+    for (const Settings& s : default_settings(problem, device)) configs.push_back(pack(fields, s));
+    return configs;
+  }
+
+  std::optional<std::string> objection(const Config& config, const Problem& problem,
+                                       const DeviceTraits& device) const override {
+    return tiled::objection(unpack(fields, config), problem, device);
+  }
+
+  Shape granule(const Config& config) const override {
+    const Settings s = unpack(fields, config);
+    return {.m = s.tile_m, .n = s.tile_n, .k = s.tile_k};
+  }
+
+  Estimate estimate(const Config& config, const Problem& problem,
+                    const DeviceTraits& device) const override {
+    return tiled::estimate(unpack(fields, config), problem, device);
+  }
+
+  Geometry geometry(const Config& config, Type /*type*/, const Shape& shape,
+                    const DeviceTraits& /*device*/) const override {
+    return {.groups = {tile_count(unpack(fields, config), shape)}};
+  }
+
+  Program program(const Config& config, const Problem& problem) const override {
+    const Settings s = unpack(fields, config);
+    const Layouts layouts =
+        lay_out(s, problem).value(); // NOLINT(bugprone-unchecked-optional-access)
+    Prelude prelude(problem.type, parameters(), config);
+    define_tile_layouts(prelude, layouts.a, layouts.b);
+    prelude.define("READS_C", problem.reads_c);
+    return {.source = prelude.before(embedded::tiled_cl),
+            .entries = {{.name = "multiply", .group_size = threads(s)}}};
+  }
+};
+
+constexpr Tiled instance;
+
+} // namespace
+
+const Family& family() { return instance; }
+
+} // namespace gemmsmith::kernels::tiled

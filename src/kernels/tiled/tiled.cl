@@ -1,0 +1,253 @@
+// The GPU kernel: a work-group computes a TILE_M by TILE_N tile of the result, taking TILE_K steps
+// of k at a time through local memory.
+//
+// The tile is cut into WAVE_M by WAVE_N parts, one for each wave. A work-item owns THREAD_M by
+// THREAD_N elements of its wave's part, in squares of VECTOR_WIDTH that interleave with those of
+// the other lanes. A wave's reads of local memory are thus adjacent vectors, or broadcasts:
+//
+//         <------- WAVE_N ------->
+//         | 0 | 2 | 4 | 0 | 2 | 4 |      six lanes, each with 2 by 2 squares
+//         | 1 | 3 | 5 | 1 | 3 | 5 |
+//         | 0 | 2 | 4 | 0 | 2 | 4 |
+//         | 1 | 3 | 5 | 1 | 3 | 5 |
+//
+// Nothing relies on a wave running in lockstep. config.hpp describes each parameter.
+
+#include "common/epilogue.cl"
+#include "common/product.cl"
+#include "common/tile_loader.cl"
+
+#define THREADS (TILE_M / THREAD_M * (TILE_N / THREAD_N))
+#define LANES_M (WAVE_M / THREAD_M)
+#define LANES_N (WAVE_N / THREAD_N)
+#define VECTORS_M (THREAD_M / VECTOR_WIDTH)
+#define VECTORS_N (THREAD_N / VECTOR_WIDTH)
+
+// A stage of local memory holds a tile of A, then a tile of B.
+#define B_START (TILE_K * A_PITCH)
+#define STAGE_SIZE (B_START + TILE_K * B_PITCH)
+
+typedef struct {
+  int row, col;
+} Corner;
+
+// What a work-item needs of A and B for one step of k.
+typedef struct {
+  real a[THREAD_M];
+  real b[THREAD_N];
+} Fragments;
+
+typedef struct {
+  TileLoader a, b;
+} Loaders;
+
+// Groups walk down bands of BAND tile rows, so those that run together share lines of A and B.
+INLINE Corner group_corner(int m, int n) {
+  const uint tiles_m = (m + TILE_M - 1) / TILE_M;
+  const uint tiles_n = (n + TILE_N - 1) / TILE_N;
+  const uint group = get_group_id(0);
+  const uint band_start = group / (BAND * tiles_n) * BAND;
+  const uint band_height = min(tiles_m - band_start, (uint)BAND);
+  const uint in_band = group - band_start * tiles_n;
+  const Corner corner = {(band_start + in_band % band_height) * TILE_M,
+                         in_band / band_height * TILE_N};
+  return corner;
+}
+
+// Lanes zigzag over pairs of rows: NVIDIA serves a 128-bit local read in half the cycles when
+// neighbouring lanes ask for the same vectors.
+INLINE Corner item_corner(void) {
+  const uint wave = (uint)get_local_id(0) / (LANES_M * LANES_N);
+  const uint lane = (uint)get_local_id(0) % (LANES_M * LANES_N);
+  const uint pair = LANES_M % 2 == 0 ? 2 : 1;
+  const uint lane_row = lane / (pair * LANES_N) * pair + lane % pair;
+  const uint lane_col = lane / pair % LANES_N;
+  const Corner corner = {wave / (TILE_N / WAVE_N) * WAVE_M + lane_row * VECTOR_WIDTH,
+                         wave % (TILE_N / WAVE_N) * WAVE_N + lane_col * VECTOR_WIDTH};
+  return corner;
+}
+
+// How far a work-item's i-th row or column lies from its corner.
+INLINE int spread(int i, int lanes) {
+  return i / VECTOR_WIDTH * lanes * VECTOR_WIDTH + i % VECTOR_WIDTH;
+}
+
+INLINE void read_vector(__local const real* from, real* to) {
+  const Lanes lanes = {*(__local const realv*)from};
+#pragma unroll
+  for (int i = 0; i < VECTOR_WIDTH; ++i) to[i] = lanes.lane[i];
+}
+
+INLINE void read_fragments(__local const real* stage, Corner item, int step, Fragments* to) {
+  __local const real* a = stage + step * A_PITCH + item.row;
+  __local const real* b = stage + B_START + step * B_PITCH + item.col;
+#pragma unroll
+  for (int i = 0; i < THREAD_M; i += VECTOR_WIDTH) read_vector(a + spread(i, LANES_M), to->a + i);
+#pragma unroll
+  for (int j = 0; j < THREAD_N; j += VECTOR_WIDTH) read_vector(b + spread(j, LANES_N), to->b + j);
+}
+
+INLINE void clear(Fragments* fragments, real sums[THREAD_M][THREAD_N]) {
+#pragma unroll
+  for (int i = 0; i < THREAD_M; ++i) {
+#pragma unroll
+    for (int j = 0; j < THREAD_N; ++j) sums[i][j] = fragments->a[i] = fragments->b[j] = 0;
+  }
+}
+
+// Rows run in alternate directions, so every multiply-add shares an operand with the one before.
+// NVIDIA then takes that operand from its reuse cache, which spares a register bank conflict.
+INLINE void multiply_add(const Fragments* from, real sums[THREAD_M][THREAD_N]) {
+#pragma unroll
+  for (int i = 0; i < THREAD_M; ++i) {
+#pragma unroll
+    for (int visited = 0; visited < THREAD_N; ++visited) {
+      const int j = i % 2 == 0 ? visited : THREAD_N - 1 - visited;
+      sums[i][j] = from->a[i] * from->b[j] + sums[i][j];
+    }
+  }
+}
+
+// With READ_AHEAD a step multiplies what the step before it read, which hides the read's latency.
+INLINE void take_step(__local const real* stage, Corner item, int step, Fragments* pending,
+                      real sums[THREAD_M][THREAD_N]) {
+  Fragments read;
+  read_fragments(stage, item, step, &read);
+  multiply_add(READ_AHEAD ? pending : &read, sums);
+  *pending = read;
+}
+
+INLINE void fetch_tiles(Loaders* loaders) {
+  const TileLayout a = A_LAYOUT, b = B_LAYOUT;
+  fetch_tile(&a, &loaders->a);
+  fetch_tile(&b, &loaders->b);
+}
+
+INLINE void advance_loaders(Loaders* loaders) {
+  advance_loader(&loaders->a);
+  advance_loader(&loaders->b);
+}
+
+INLINE void commit_tiles(const Loaders* loaders, __local real* stage) {
+  const TileLayout a = A_LAYOUT, b = B_LAYOUT;
+  commit_tile(&a, &loaders->a, stage);
+  commit_tile(&b, &loaders->b, stage + B_START);
+}
+
+// Both forms of the main loop begin with one tile fetched, and `unfetched` to come.
+#if OVERLAP == 0
+
+// Each tile is committed, then multiplied.
+INLINE void multiply_tiles(Loaders* loaders, int unfetched, __local real* stages, Corner item,
+                           Fragments* pending, real sums[THREAD_M][THREAD_N]) {
+  for (int stage = 0; unfetched >= 0; --unfetched, stage ^= (STAGES - 1) * STAGE_SIZE) {
+    if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);
+    commit_tiles(loaders, stages + stage);
+    if (PREFETCH == 2 && unfetched > 0) fetch_tiles(loaders);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (PREFETCH == 1 && unfetched > 0) fetch_tiles(loaders);
+#pragma unroll 1
+    for (int first = 0; first < TILE_K; first += UNROLL) {
+#pragma unroll
+      for (int i = 0; i < UNROLL; ++i) take_step(stages + stage, item, first + i, pending, sums);
+    }
+    if (PREFETCH == 0) {
+      if (unfetched == 0) break;
+      fetch_tiles(loaders);
+    }
+    advance_loaders(loaders);
+  }
+}
+
+#else
+
+// OVERLAP steps into a tile, the next is committed to the other stage and the one after is fetched.
+// The body has no branch, so a compiler is free to spread that work among the multiply-adds.
+INLINE void multiply_tiles(Loaders* loaders, int unfetched, __local real* stages, Corner item,
+                           Fragments* pending, real sums[THREAD_M][THREAD_N]) {
+  int stage = 0;
+  commit_tiles(loaders, stages);
+  if (unfetched > 0) fetch_tiles(loaders);
+  for (; unfetched > 0; --unfetched, stage ^= STAGE_SIZE) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int step = 0; step < OVERLAP; ++step) take_step(stages + stage, item, step, pending, sums);
+    commit_tiles(loaders, stages + (stage ^ STAGE_SIZE));
+    // The last round has nothing new to fetch, and reads its tile again.
+    if (unfetched > 1) advance_loaders(loaders);
+    fetch_tiles(loaders);
+#pragma unroll
+    for (int step = OVERLAP; step < TILE_K; ++step)
+      take_step(stages + stage, item, step, pending, sums);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 2
+  for (int step = 0; step < TILE_K; ++step) take_step(stages + stage, item, step, pending, sums);
+}
+
+#endif
+
+INLINE void finish_vectors(const Product* p, Corner at, real sums[THREAD_M][THREAD_N]) {
+#pragma unroll
+  for (int first = 0; first < THREAD_M; first += VECTOR_WIDTH) {
+    const int row = at.row + spread(first, LANES_M);
+    realv results[VECTOR_WIDTH][VECTORS_N];
+#pragma unroll
+    for (int i = 0; i < VECTOR_WIDTH; ++i) {
+#pragma unroll
+      for (int j = 0; j < VECTORS_N; ++j) {
+        Lanes lanes;
+#pragma unroll
+        for (int l = 0; l < VECTOR_WIDTH; ++l)
+          lanes.lane[l] = sums[first + i][j * VECTOR_WIDTH + l];
+        const int col = at.col + spread(j * VECTOR_WIDTH, LANES_N);
+        results[i][j] = compute_results(p, row + i, col, lanes.whole, true);
+      }
+    }
+#pragma unroll
+    for (int i = 0; i < VECTOR_WIDTH; ++i) {
+#pragma unroll
+      for (int j = 0; j < VECTORS_N; ++j) {
+        const int col = at.col + spread(j * VECTOR_WIDTH, LANES_N);
+        store_results(p, row + i, col, results[i][j], true);
+      }
+    }
+  }
+}
+
+INLINE void finish_elements(const Product* p, Corner at, real sums[THREAD_M][THREAD_N]) {
+#pragma unroll
+  for (int i = 0; i < THREAD_M; ++i) {
+#pragma unroll
+    for (int j = 0; j < THREAD_N; ++j) {
+      finish_element(p, at.row + spread(i, LANES_M), at.col + spread(j, LANES_N), sums[i][j]);
+    }
+  }
+}
+
+__kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PRODUCT_ARGUMENTS) {
+  __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(sizeof(real4))));
+  Product p = read_product(sizes, scalars, a, b, c, out);
+  if (p.m == 0) return;
+  p.reads_c = READS_C;
+
+  const Corner group = group_corner(p.m, p.n);
+  const Corner item = item_corner();
+  const TileLayout a_layout = A_LAYOUT, b_layout = B_LAYOUT;
+  Loaders loaders;
+  start_loader(&a_layout, &loaders.a, p.a, p.m, p.k, group.row);
+  start_loader(&b_layout, &loaders.b, transposed(p.b), p.n, p.k, group.col);
+
+  real sums[THREAD_M][THREAD_N];
+  Fragments pending;
+  clear(&pending, sums);
+  multiply_tiles(&loaders, (p.k - 1) / TILE_K, stages, item, &pending, sums);
+  if (READ_AHEAD) multiply_add(&pending, sums);
+
+  const Corner first = {group.row + item.row, group.col + item.col};
+  if (rows_are_aligned(&p) && group.row + TILE_M <= p.m && group.col + TILE_N <= p.n) {
+    finish_vectors(&p, first, sums);
+  } else {
+    finish_elements(&p, first, sums);
+  }
+}

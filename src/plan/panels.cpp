@@ -1,0 +1,81 @@
+#include "plan/panels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace gemmsmith::plan {
+namespace {
+
+/// Leaves room below 2^31 for kernels to round up to whole tiles, and keeps the product of any two
+/// extents and an element's size within 63 bits.
+constexpr Index longest_panel = Index{1} << 28;
+constexpr double most_work_items = 0x1p30;
+
+/// How many halvings, roughly, lie between `step` and its limits: zero once it is within them.
+double excess(const Step& step, const Problem& problem, const DeviceTraits& device,
+              Index scratch_budget) {
+  const auto over = [](double value, double limit) {
+    return value > limit ? std::log2(value / std::max(limit, 1.0e-9)) : 0.0;
+  };
+  const auto& [family, config] = step.kernel;
+  const kernels::Estimate launch = family->estimate(config, panel_problem(step, problem), device);
+  const int loop_limit = core::architecture(device.architecture).loop_limit;
+
+  double total = over(launch.work_items, most_work_items) +
+                 over(static_cast<double>(scratch_bytes(step, problem.type, device)),
+                      static_cast<double>(scratch_budget));
+  if (!device.is_cpu) total += over(launch.seconds, longest_gpu_launch_seconds);
+  // Half, since a family counts its loops only roughly.
+  if (loop_limit > 0) total += over(launch.loop_iterations, loop_limit / 2.0);
+  return total;
+}
+
+} // namespace
+
+bool within_limits(const Step& step, const Problem& problem, const DeviceTraits& device,
+                   Index scratch_budget) {
+  return std::max({step.panel.m, step.panel.n, step.panel.k}) <= longest_panel &&
+         excess(step, problem, device, scratch_budget) == 0;
+}
+
+std::optional<Step> fit_step(const kernels::Kernel& kernel, const Block& region,
+                             const Problem& problem, const DeviceTraits& device,
+                             Index scratch_budget) {
+  const Shape granule = kernel.family->granule(kernel.config);
+  const auto halved = [&granule](Step step, Index Shape::* axis) {
+    Index& extent = step.panel.*axis;
+    extent = std::min(extent, core::round_up(core::ceil_div(extent, 2), granule.*axis));
+    return step;
+  };
+
+  Step step{.kernel = kernel, .region = region, .panel = region.size};
+  for (const auto axis : core::axes) {
+    while (step.panel.*axis > longest_panel) step = halved(step, axis);
+  }
+
+  // Each round halves the axis that buys the most progress for the least lost time.
+  for (double left = excess(step, problem, device, scratch_budget); left > 0;
+       left = excess(step, problem, device, scratch_budget)) {
+    const double seconds = predicted_seconds(step, problem, device);
+    std::optional<Step> best;
+    double best_price = std::numeric_limits<double>::infinity();
+    for (const auto axis : core::axes) {
+      const Step smaller = halved(step, axis);
+      const double progress = left - excess(smaller, problem, device, scratch_budget);
+      if (progress <= 0) continue;
+      const double slowdown = predicted_seconds(smaller, problem, device) / seconds - 1;
+      // The floor stands for the cost of one more cut, so that free ones compete on progress.
+      const double price = std::max(slowdown, 1e-3) / progress;
+      if (price < best_price) {
+        best = smaller;
+        best_price = price;
+      }
+    }
+    if (!best) return std::nullopt;
+    step = *best;
+  }
+  return step;
+}
+
+} // namespace gemmsmith::plan

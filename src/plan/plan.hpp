@@ -1,0 +1,44 @@
+#pragma once
+
+#include "kernels/kernel.hpp"
+
+#include <string>
+#include <vector>
+
+namespace gemmsmith::plan {
+
+using core::Block;
+using core::DeviceTraits;
+using core::Index;
+using core::Problem;
+using core::Shape;
+
+/// One kernel, launched over a region of the result, once for each panel. The region has all of k.
+struct Step {
+  kernels::Kernel kernel;
+  Block region;
+  Shape panel;
+
+  bool operator==(const Step&) const = default;
+};
+
+/// How to compute a problem: steps whose regions cover the result, in the order in which they run.
+struct Plan {
+  std::vector<Step> steps;
+
+  bool operator==(const Plan&) const = default;
+};
+
+/// The problem that a step's largest launch solves.
+Problem panel_problem(const Step& step, const Problem& problem);
+
+double predicted_seconds(const Step& step, const Problem& problem, const DeviceTraits& device);
+double predicted_seconds(const Plan& plan, const Problem& problem, const DeviceTraits& device);
+
+Index scratch_bytes(const Step& step, Type type, const DeviceTraits& device);
+Index scratch_bytes(const Plan& plan, Type type, const DeviceTraits& device);
+
+/// One line for people.
+std::string summary(const Plan& plan);
+
+} // namespace gemmsmith::plan

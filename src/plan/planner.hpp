@@ -1,0 +1,30 @@
+// The choice of a plan. It is pure: the same problem, traits and constraints give the same plans.
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace gemmsmith::plan {
+
+struct Constraints {
+  Index scratch_budget = 0;
+  std::vector<kernels::Kernel> excluded{}; ///< those that have failed on this device
+};
+
+struct Candidate {
+  Plan plan;
+  double seconds = 0; ///< predicted
+};
+
+/// Plans for a problem whose m and n are positive: the fastest by the analytic estimate first, and
+/// the kernel of last resort last. Empty only if that one is excluded.
+std::vector<Candidate> candidates(const Problem& problem, const DeviceTraits& device,
+                                  const Constraints& constraints);
+
+/// The plan that uses `kernel` alone. Refuses a kernel that cannot run here, and says why.
+Plan plan_with(const kernels::Kernel& kernel, const Problem& problem, const DeviceTraits& device,
+               Index scratch_budget);
+
+/// Refuses a type that the device lacks.
+void require_support(Type type, const DeviceTraits& device);
+
+} // namespace gemmsmith::plan

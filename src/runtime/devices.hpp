@@ -1,0 +1,26 @@
+// Finding the machine's OpenCL devices and describing them.
+#pragma once
+
+#include "core/device_traits.hpp"
+#include "runtime/opencl.hpp"
+
+#include <string_view>
+#include <vector>
+
+namespace gemmsmith::runtime {
+
+struct Device {
+  cl::Device handle;
+  core::DeviceTraits traits;
+};
+
+Device describe(const cl::Device& handle);
+
+/// Every usable device, best first: GPUs before CPUs, then by peak speed.
+const std::vector<Device>& all_devices();
+
+/// The index in all_devices() that `spec` names; see core::select_device. An empty spec stands for
+/// GEMMSMITH_DEVICE, and without that for the best device.
+std::size_t find_device(std::string_view spec);
+
+} // namespace gemmsmith::runtime

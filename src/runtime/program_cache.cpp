@@ -1,0 +1,95 @@
+#include "runtime/program_cache.hpp"
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "runtime/sha256.hpp"
+
+#include <chrono>
+#include <utility>
+
+namespace gemmsmith::runtime {
+namespace {
+
+bool compiles_at_first_launch(const core::DeviceTraits& device) {
+  return device.platform == "Portable Computing Language";
+}
+
+/// The program's binary for `device`, or nothing. A caller's context may hold other devices too.
+std::string binary_of(const cl::Program& program, const cl::Device& device) {
+  std::vector<cl::Device> devices;
+  cl::Program::Binaries binaries;
+  if (program.getInfo(CL_PROGRAM_DEVICES, &devices) != CL_SUCCESS ||
+      program.getInfo(CL_PROGRAM_BINARIES, &binaries) != CL_SUCCESS) {
+    return {};
+  }
+  for (std::size_t i = 0; i < std::min(devices.size(), binaries.size()); ++i) {
+    if (devices[i]() == device()) return {binaries[i].begin(), binaries[i].end()};
+  }
+  return {};
+}
+
+} // namespace
+
+std::string program_key(const ProgramSource& source, const core::DeviceTraits& device) {
+  std::string parts;
+  for (const std::string* part : {&source.text, &source.options, &device.name, &device.version,
+                                  &device.driver, &device.platform, &device.platform_version}) {
+    parts += fmt::format("{}:{}", part->size(), *part);
+  }
+  return sha256(parts);
+}
+
+ProgramCache::ProgramCache(Queue queue, DiskCache disk)
+    : queue_(std::move(queue)), disk_(std::move(disk)) {}
+
+cl::Program ProgramCache::get(const ProgramSource& source, const Rehearsal& rehearse) {
+  const std::string key = program_key(source, queue_.device.traits);
+  if (const auto known = memory_.find(key)) return *known;
+
+  const std::scoped_lock lock(building_);
+  if (const auto built_meanwhile = memory_.find(key)) return *built_meanwhile;
+  cl::Program program = load(key, source.options);
+  if (program() == nullptr) {
+    program = compile(source, rehearse);
+    const std::string binary = binary_of(program, queue_.device.handle);
+    if (!binary.empty()) disk_.store(key, binary);
+  }
+  memory_.put(key, std::make_shared<const cl::Program>(program));
+  return program;
+}
+
+cl::Program ProgramCache::load(const std::string& key, const std::string& options) const {
+  const auto binary = disk_.load(key);
+  if (!binary) return {};
+  const std::vector devices{queue_.device.handle};
+  cl_int status = CL_SUCCESS;
+  cl::Program program(queue_.context, devices, {{binary->begin(), binary->end()}}, nullptr,
+                      &status);
+  if (status != CL_SUCCESS || program.build(devices, options.c_str()) != CL_SUCCESS) return {};
+  core::log_info(fmt::format("loaded program {:.12} from the cache", key));
+  return program;
+}
+
+cl::Program ProgramCache::compile(const ProgramSource& source, const Rehearsal& rehearse) const {
+  const auto start = std::chrono::steady_clock::now();
+  cl_int status = CL_SUCCESS;
+  cl::Program program(queue_.context, source.text, /*build=*/false, &status);
+  check(status, "creating a program");
+  status = program.build(std::vector{queue_.device.handle}, source.options.c_str());
+  if (status != CL_SUCCESS) {
+    const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(queue_.device.handle);
+    core::fail(Status::device_error, "compiling failed (OpenCL status {}): {:.2000}", status,
+               core::trimmed(log));
+  }
+  if (compiles_at_first_launch(queue_.device.traits)) {
+    // Not on the caller's queue, which may be waiting for something that follows this call.
+    const Queue aside = sibling_queue(queue_);
+    rehearse(program, aside);
+    check(aside.commands.finish(), "a first launch");
+  }
+  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+  core::log_info(fmt::format("compiled a program in {:.2f} s", took.count()));
+  return program;
+}
+
+} // namespace gemmsmith::runtime

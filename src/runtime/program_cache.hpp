@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/lru_cache.hpp"
+#include "runtime/disk_cache.hpp"
+#include "runtime/queue.hpp"
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace gemmsmith::runtime {
+
+struct ProgramSource {
+  std::string text, options;
+};
+
+/// The SHA-256 of everything that decides what a driver makes of `source`.
+std::string program_key(const ProgramSource& source, const core::DeviceTraits& device);
+
+/// Built programs of one context: from memory, else from disk, else compiled. Thread-safe.
+class ProgramCache {
+ public:
+  /// Launches each of a program's kernels on the given queue, with nothing to do.
+  using Rehearsal = std::function<void(const cl::Program&, const Queue&)>;
+
+  ProgramCache(Queue queue, DiskCache disk);
+
+  /// Where the driver finishes compiling at the first launch, `rehearse` provides that launch
+  /// before the binary is saved, so that the next process finds all of the work done.
+  cl::Program get(const ProgramSource& source, const Rehearsal& rehearse);
+
+ private:
+  static constexpr std::size_t programs_in_memory = 256;
+
+  [[nodiscard]] cl::Program load(const std::string& key, const std::string& options) const;
+  [[nodiscard]] cl::Program compile(const ProgramSource& source, const Rehearsal& rehearse) const;
+
+  Queue queue_;
+  DiskCache disk_;
+  core::LruCache<std::string, const cl::Program> memory_{programs_in_memory};
+  std::mutex building_;
+};
+
+} // namespace gemmsmith::runtime

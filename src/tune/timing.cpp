@@ -1,0 +1,54 @@
+#include "tune/timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+namespace gemmsmith::tune {
+
+double seconds_taken(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+int calls_per_sample(const Batch& batch, double sample_seconds) {
+  constexpr int most_calls = 1 << 14;
+  batch(1);
+  for (int calls = 1;; calls *= 4) {
+    const double seconds = seconds_taken([&] { batch(calls); });
+    if (4 * seconds >= sample_seconds || calls >= most_calls) {
+      const double wanted = std::ceil(calls * sample_seconds / std::max(seconds, 1e-9));
+      return static_cast<int>(std::clamp<double>(wanted, 1, most_calls));
+    }
+  }
+}
+
+std::vector<Timing> race(std::span<const Contestant> contestants, const Schedule& schedule) {
+  std::vector<std::vector<double>> samples(contestants.size());
+  for (int round = 0; round < schedule.samples; ++round) {
+    for (std::size_t i = 0; i < contestants.size(); ++i) {
+      const Contestant& contestant = contestants[i];
+      std::this_thread::sleep_for(std::chrono::duration<double>(schedule.pause_seconds));
+      samples[i].push_back(seconds_taken([&] { contestant.batch(contestant.calls); }) /
+                           contestant.calls);
+    }
+  }
+  std::vector<Timing> timings(samples.size());
+  std::ranges::transform(samples, timings.begin(), summarise);
+  return timings;
+}
+
+Timing summarise(std::vector<double> seconds) {
+  std::ranges::sort(seconds);
+  const std::size_t count = seconds.size();
+  const double mean = std::reduce(seconds.begin(), seconds.end()) / static_cast<double>(count);
+  double squares = 0;
+  for (const double sample : seconds) squares += (sample - mean) * (sample - mean);
+  return {.seconds = (seconds[(count - 1) / 2] + seconds[count / 2]) / 2,
+          .cv = count > 1 ? std::sqrt(squares / static_cast<double>(count - 1)) / mean : 0};
+}
+
+} // namespace gemmsmith::tune

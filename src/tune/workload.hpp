@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/problem.hpp"
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace gemmsmith::tune {
+
+using core::Index;
+
+/// A product of dense, row-major arrays, each stored as it is or as its transpose.
+struct Case {
+  Type type = Type::f32;
+  core::Shape shape;
+  bool trans_a = false, trans_b = false;
+};
+
+struct Verdict {
+  bool correct = false;
+  double error = 0; ///< estimates |C - AB| / |AB| in the Frobenius norm
+};
+
+/// Seeded operands, uniform in [-1, 1), and a check of their product in O(n^2): C times a vector
+/// of random signs must match A times B times it, row by row. One wrong element fails its row.
+class Workload {
+ public:
+  explicit Workload(const Case& spec);
+
+  [[nodiscard]] const Case& spec() const { return spec_; }
+  [[nodiscard]] std::span<const std::byte> a() const { return a_; }
+  [[nodiscard]] std::span<const std::byte> b() const { return b_; }
+  [[nodiscard]] core::Layout a_layout() const;
+  [[nodiscard]] core::Layout b_layout() const;
+  [[nodiscard]] std::size_t c_bytes() const;
+
+  [[nodiscard]] Verdict judge(std::span<const std::byte> c) const;
+
+ private:
+  Case spec_;
+  std::vector<std::byte> a_, b_;
+  std::vector<long double> signs_, expected_;
+};
+
+} // namespace gemmsmith::tune
