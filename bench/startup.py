@@ -21,7 +21,7 @@ DRIVER_CACHES = ["POCL_CACHE_DIR", "CUDA_CACHE_PATH", "XDG_CACHE_HOME"]
 def seconds_to_multiply(gemmsmith: Path, matrix: Path, cache: str) -> float:
     with tempfile.TemporaryDirectory() as empty:
         caches = {"GEMMSMITH_CACHE_DIR": cache} | dict.fromkeys(DRIVER_CACHES, empty)
-        command = [gemmsmith, "multiply", matrix, matrix, "--output", Path(empty, "c.npy")]
+        command = [str(gemmsmith), "multiply", str(matrix), str(matrix), "-o", f"{empty}/c.npy"]
         start = time.perf_counter()
         subprocess.run(command, env=os.environ | caches, check=True, capture_output=True)
         return time.perf_counter() - start

@@ -132,6 +132,15 @@ void print_row(const tune::Case& spec, const Measurement& measurement, const Mea
   std::fflush(stdout);
 }
 
+/// Says what went wrong, if anything, and gives the exit status for it.
+int report_fault(const tune::Case& spec, const Measurement& measurement) {
+  if (measurement.verdict.correct) return exit_done;
+  const auto& failure = measurement.failure;
+  tell(fmt::format("{} at {}: {}", measurement.library, core::to_string(spec.shape),
+                   failure ? failure->what() : "the result is wrong"));
+  return failure ? exit_status(*failure) : exit_failed;
+}
+
 } // namespace
 
 int run_bench(const CommonOptions& common, const ProductOptions& product,
@@ -163,13 +172,9 @@ int run_bench(const CommonOptions& common, const ProductOptions& product,
     const std::vector<Measurement> measurements = bench::measure(spec, libraries, schedule);
     for (std::size_t i = 0; i < measurements.size(); ++i) {
       const Measurement& measurement = measurements[i];
-      const auto& failure = measurement.failure;
-      if (!measurement.verdict.correct) {
-        tell(fmt::format("{} at {}: {}", measurement.library, core::to_string(spec.shape),
-                         failure ? failure->what() : "the result is wrong"));
-        if (i < own_count) status = std::max(status, failure ? exit_status(*failure) : exit_failed);
-      }
-      if (failure) continue;
+      const int fault = report_fault(spec, measurement);
+      if (i < own_count) status = std::max(status, fault);
+      if (measurement.failure) continue;
       rows.push_back(to_row(spec, product.accuracy, measurement, device));
       if (!common.json) print_row(spec, measurement, measurements.front());
     }

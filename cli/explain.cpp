@@ -23,7 +23,7 @@ std::string reason(const std::vector<Candidate>& candidates, bool was_asked_for)
       candidates.size(), candidates[1].seconds / candidates[0].seconds);
 }
 
-std::string confidence(const core::DeviceTraits& device) {
+std::string_view confidence(const core::DeviceTraits& device) {
   return device.architecture == core::ArchitectureId::nvidia_hopper
              ? "medium: the estimate was fitted to f32 timings of this architecture"
              : "low: the estimate rests on nominal rates, not on timings of this architecture";

@@ -43,6 +43,7 @@ class View : public ConstView {
  public:
   explicit View(const gemmsmith_view& raw) : ConstView(raw) {}
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method)
   [[nodiscard]] View transposed() const { return View{gemmsmith_transposed(raw())}; }
 };
 

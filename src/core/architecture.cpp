@@ -15,7 +15,7 @@ using enum ArchitectureId;
 // clang-format off
 constexpr std::array<Architecture, 10> architectures{{
   //                               units wave sched  f32  f64  regs local memory launch loops
-  {cpu,           "cpu",               1,   1,    1,   0,   0,    0,    0,     4,    20,     0},
+  {cpu,           "cpu",               1,   1,    1,   0,   0,    0,    0,     4,    10,     0},
   {llvmpipe,      "llvmpipe",          1,   8,    1,   8,   4,  256,   32,     4,   100, 65535},
   {generic_gpu,   "generic-gpu",       1,  32,    2,  32,   1,  128,   32,     4,    20,     0},
   {polaris,       "polaris",           1,  64,    4,  64,   4,  256,   64,     5,    10,     0},

@@ -17,6 +17,7 @@ struct Term {
 };
 
 /// Whether `terms`, largest stride first, can sum to `target`.
+// NOLINTNEXTLINE(misc-no-recursion): one level for each of at most four terms
 bool can_sum_to(std::span<const Term> terms, Index target, int& budget) {
   if (terms.empty()) return target == 0;
   const Term term = terms.front();

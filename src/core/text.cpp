@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <memory>
 
 namespace gemmsmith::core {
 
@@ -48,9 +49,9 @@ std::string excerpt(std::string_view text, std::size_t longest) {
 
 std::optional<Index> parse_count(std::string_view text) {
   Index value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc{} || stop != end || text.front() == '-') return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || stop != std::to_address(text.end()) || text.front() == '-')
+    return std::nullopt;
   return value;
 }
 

@@ -26,14 +26,23 @@ std::vector<Entry> entries_of(const cl::Program& built, const kernels::Program& 
 /// Launches that run one after another, after a wait list, on either kind of queue.
 class Chain {
  public:
-  Chain(const runtime::Queue& queue, std::span<const cl_event> wait_list)
-      : queue_(queue), wait_list_(wait_list) {}
+  /// If the launches use scratch, they follow the event in `scratch_use`, and leave their own
+  /// there.
+  Chain(const runtime::Queue& queue, std::span<const cl_event> wait_list, cl::Event* scratch_use)
+      // An in-order queue keeps the uses of scratch apart by itself.
+      : queue_(queue), wait_list_(wait_list), scratch_use_(queue.in_order ? nullptr : scratch_use) {
+    if (scratch_use_ == nullptr || (*scratch_use_)() == nullptr) return;
+    longer_list_.assign(wait_list.begin(), wait_list.end());
+    longer_list_.push_back((*scratch_use_)());
+    wait_list_ = longer_list_;
+  }
 
   void add(const Entry& entry, Index groups, bool wants_event) {
     const bool needs_event = wants_event || !queue_.in_order;
     launch(queue_.commands, entry.kernel, groups, entry.group_size, wait_list_,
            needs_event ? &latest_ : nullptr);
     wait_list_ = {&latest_(), queue_.in_order ? 0U : 1U};
+    if (scratch_use_ != nullptr) *scratch_use_ = latest_;
   }
 
   [[nodiscard]] cl::Event& latest() { return latest_; }
@@ -41,6 +50,8 @@ class Chain {
  private:
   const runtime::Queue& queue_;
   std::span<const cl_event> wait_list_;
+  cl::Event* scratch_use_;
+  std::vector<cl_event> longer_list_;
   cl::Event latest_;
 };
 
@@ -60,9 +71,9 @@ std::vector<Entry> Executor::build(const kernels::Kernel& kernel, const core::Pr
   const auto rehearse = [&](const cl::Program& built, const runtime::Queue& queue) {
     const kernels::Geometry geometry = kernel.family->geometry(
         kernel.config, problem.type, kernel.family->granule(kernel.config), queue.device.traits);
-    for (const Entry& entry : entries_of(built, program)) {
+    for (std::size_t i = 0; const Entry& entry : entries_of(built, program)) {
       set_arguments(entry.kernel, {.type = problem.type}, geometry, nullptr);
-      launch(queue.commands, entry.kernel, 1, entry.group_size, {}, nullptr);
+      launch(queue.commands, entry.kernel, geometry.groups.at(i++), entry.group_size, {}, nullptr);
     }
   };
   try {
@@ -105,15 +116,7 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
   const std::scoped_lock lock(enqueuing_);
   cl_mem scratch = reserve_scratch(plan);
 
-  // An in-order queue keeps the uses of scratch apart by itself.
-  const bool orders_scratch = scratch != nullptr && !queue_.in_order;
-  const cl::Event earlier_use = orders_scratch ? scratch_last_use_ : cl::Event{};
-  std::vector<cl_event> longer_list;
-  if (earlier_use() != nullptr) {
-    longer_list.assign(call.wait_list.begin(), call.wait_list.end());
-    longer_list.push_back(earlier_use());
-  }
-  Chain chain(queue_, longer_list.empty() ? call.wait_list : longer_list);
+  Chain chain(queue_, call.wait_list, scratch != nullptr ? &scratch_last_use_ : nullptr);
 
   Progress progress;
   for (const PreparedPlan::Step& prepared : plan.steps) {
@@ -128,7 +131,6 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
         set_arguments(entries[i].kernel, part, geometry, scratch);
         chain.add(entries[i], geometry.groups[i],
                   wants_event && is_last && i + 1 == entries.size());
-        if (orders_scratch) scratch_last_use_ = chain.latest();
       }
       if (!is_last) progress.add(panel);
     };

@@ -11,7 +11,6 @@ namespace gemmsmith::execute {
 namespace {
 
 using core::refuse;
-using runtime::query;
 
 /// No machine has addresses this high, and below it sums of a few positions cannot overflow.
 constexpr Index address_limit = Index{1} << 60;

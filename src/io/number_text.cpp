@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <memory>
 #include <string>
 
 namespace gemmsmith::io {
@@ -12,9 +13,8 @@ constexpr auto npos = std::string_view::npos;
 
 std::optional<double> parse_plain(std::string_view text) {
   double value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (stop != end) return std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (stop != std::to_address(text.end())) return std::nullopt;
   const bool underflows = error == std::errc::result_out_of_range && text.find('-', 1) != npos;
   if (error != std::errc{} && !underflows) return std::nullopt;
   return value;

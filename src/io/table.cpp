@@ -93,21 +93,23 @@ char delimiter_of(std::string_view line, bool decimal_commas) {
   return is_one_number || bare.find_first_of(" \t") != npos ? blank : ',';
 }
 
-/// Titles and headers may hold any character, so the lines that are mostly digits decide.
+/// Titles and headers may hold any character, so the lines that are mostly digits decide. A lone
+/// value has no say, or the short rows of a ragged file could make its commas decimal marks.
 char choose_delimiter(std::string_view text, bool decimal_commas) {
   std::string votes;
   Row row;
   char last = ' ';
   while (votes.size() < lines_that_show_the_delimiter && next_line(text, row)) {
+    if (core::trimmed(row.text).find_first_of(",;|\t ") == npos) continue;
     last = delimiter_of(row.text, decimal_commas);
     const auto letters = std::ranges::count_if(row.text, [](char c) { return c >= 'A'; });
     if (std::ranges::count_if(row.text, is_digit) > letters) votes += last;
   }
   if (votes.empty()) return last;
   // The latest line breaks a tie, since what is not data comes first.
-  return *std::max_element(votes.rbegin(), votes.rend(), [&votes](char one, char other) {
-    return std::ranges::count(votes, one) < std::ranges::count(votes, other);
-  });
+  std::ranges::reverse(votes);
+  return std::ranges::max(votes, {},
+                          [&votes](char vote) { return std::ranges::count(votes, vote); });
 }
 
 void split_cells(std::string_view line, char delimiter, std::vector<std::string_view>& cells) {

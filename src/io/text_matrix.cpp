@@ -155,8 +155,11 @@ void append_row(const Row& row, const Body& body, char decimal, std::vector<doub
     values.push_back(*value);
   }
   if (const std::size_t width = numbers_of(body.first, body).size(); cells.size() != width) {
-    refuse("it is ragged: line {} has {} values, but line {} has {}", row.line, cells.size(),
-           body.first.line, width);
+    const bool may_be_a_column = width + cells.size() == 3 && parse_number(row.text, ',') &&
+                                 parse_number(body.first.text, ',');
+    refuse("it is ragged: line {} has {} values, but line {} has {}{}", row.line, cells.size(),
+           body.first.line, width,
+           may_be_a_column ? "; if it is one column, give --decimal comma" : "");
   }
 }
 

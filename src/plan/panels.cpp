@@ -55,8 +55,9 @@ std::optional<Step> fit_step(const kernels::Kernel& kernel, const Block& region,
   }
 
   // Each round halves the axis that buys the most progress for the least lost time.
-  for (double left = excess(step, problem, device, scratch_budget); left > 0;
-       left = excess(step, problem, device, scratch_budget)) {
+  for (;;) {
+    const double left = excess(step, problem, device, scratch_budget);
+    if (left == 0) return step;
     const double seconds = predicted_seconds(step, problem, device);
     std::optional<Step> best;
     double best_price = std::numeric_limits<double>::infinity();
@@ -75,7 +76,6 @@ std::optional<Step> fit_step(const kernels::Kernel& kernel, const Block& region,
     if (!best) return std::nullopt;
     step = *best;
   }
-  return step;
 }
 
 } // namespace gemmsmith::plan

@@ -4,7 +4,9 @@
 #include "core/text.hpp"
 #include "runtime/sha256.hpp"
 
+#include <array>
 #include <chrono>
+#include <mutex>
 #include <utility>
 
 namespace gemmsmith::runtime {
@@ -28,6 +30,12 @@ std::string binary_of(const cl::Program& program, const cl::Device& device) {
   return {};
 }
 
+/// Shared by the whole process, so that contexts that want one program at once compile it once.
+std::mutex& build_mutex(const std::string& key) {
+  static std::array<std::mutex, 64> mutexes;
+  return mutexes.at(std::hash<std::string>{}(key) % mutexes.size());
+}
+
 } // namespace
 
 std::string program_key(const ProgramSource& source, const core::DeviceTraits& device) {
@@ -46,7 +54,7 @@ cl::Program ProgramCache::get(const ProgramSource& source, const Rehearsal& rehe
   const std::string key = program_key(source, queue_.device.traits);
   if (const auto known = memory_.find(key)) return *known;
 
-  const std::scoped_lock lock(building_);
+  const std::scoped_lock lock(build_mutex(key));
   if (const auto built_meanwhile = memory_.find(key)) return *built_meanwhile;
   cl::Program program = load(key, source.options);
   if (program() == nullptr) {

@@ -6,7 +6,6 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 
 namespace gemmsmith::runtime {
@@ -39,7 +38,6 @@ class ProgramCache {
   Queue queue_;
   DiskCache disk_;
   core::LruCache<std::string, const cl::Program> memory_{programs_in_memory};
-  std::mutex building_;
 };
 
 } // namespace gemmsmith::runtime

@@ -1,13 +1,18 @@
 // The CPU kernels. A work-group is one work-item, so one thread, and it works in vector registers.
 //
-// `pack` copies A into panels of TILE_M rows and B into panels of TILE_N columns, zero-padded, in
-// the order in which `multiply` reads them. k is cut into slabs, all but the last equally deep:
+// A is copied into panels of TILE_M rows and B into panels of TILE_N columns, zero-padded, in the
+// order in which they will be read. k is cut into slabs, all but the last equally deep.
+//
+// A task is a block of the result. For each slab, the block's part of B stays in the L2 cache and a
+// panel of A in L1, while a TILE_M by TILE_N tile of sums in registers moves along the rows.
+//
+// With PREPACK, the kernel `pack` copies both operands once, before `multiply` starts:
 //
 //     scratch = | task counter | A: [slab][panel][k][row] | B: [slab][panel][k][column] |
 //
-// In `multiply` a task is a block of the result. For each slab, the block's part of B stays in the
-// L2 cache and a panel of A in L1, while a TILE_M by TILE_N tile of sums in registers moves along
-// the rows.
+// Without it there is one launch, and each task copies the slab that it is about to use:
+//
+//     scratch = | group 0: A's panels, B's panels | group 1: ...
 
 #include "common/epilogue.cl"
 #include "common/product.cl"
@@ -15,7 +20,7 @@
 #define TILE_N (TILE_VECTORS * VECTOR_WIDTH)
 
 // `cuts` holds the rows and the columns of a task, and the depth of a slab.
-#define CPU_ARGUMENTS PRODUCT_ARGUMENTS, __global real *scratch, int4 cuts
+#define CPU_ARGUMENTS PRODUCT_ARGUMENTS, __global real* restrict scratch, int4 cuts
 
 // OpenCL's own prefetch() does nothing on PoCL.
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
@@ -25,56 +30,41 @@
 #endif
 
 INLINE int ceil_div(int value, int divisor) { return (value + divisor - 1) / divisor; }
+INLINE long round_up(long value, int multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
 
+// Part of one slab of an operand. A line is a row of A or a column of B.
 typedef struct {
-  __global real* start;
-  int panels;
-  int width; // lines in a panel
-} Packed;
+  int first_line, lines;
+  int first_k, depth;
+} Piece;
 
-INLINE Packed packed_a(__global real* scratch, int m) {
-  const Packed packed = {scratch + ALIGNMENT, ceil_div(m, TILE_M), TILE_M};
-  return packed;
+INLINE Piece piece_at(int first_line, int most_lines, int all_lines, int first_k, int slab, int k) {
+  const Piece piece = {first_line, min(most_lines, all_lines - first_line), first_k,
+                       min(slab, k - first_k)};
+  return piece;
 }
 
-INLINE Packed packed_b(__global real* scratch, int m, int n, int k) {
-  const long a_size = (long)ceil_div(m, TILE_M) * TILE_M * k;
-  const Packed packed = {scratch + ALIGNMENT + (a_size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,
-                         ceil_div(n, TILE_N), TILE_N};
-  return packed;
-}
-
-// Of the slab that begins at `first_k` and is `depth` deep.
-INLINE __global real* panel_start(const Packed* packed, int panel, int first_k, int depth) {
-  return packed->start + ((long)first_k * packed->panels + (long)panel * depth) * packed->width;
-}
-
-INLINE void copy_steps(__global real* restrict to, int width, __global const real* restrict from,
-                       int lines, int steps, long line_stride, long k_stride) {
+INLINE void copy_steps(__global real* to, int width, __global const real* from, int lines,
+                       int steps, long line_stride, long k_stride) {
   for (int step = 0; step < steps; ++step, to += width, from += k_stride) {
     for (int line = 0; line < width; ++line) to[line] = line < lines ? from[line * line_stride] : 0;
   }
 }
 
-// Packs one slab of up to PACK_PANELS panels. A line is a row of A or a column of B.
-INLINE void pack_part(const Packed* packed, int part, Input operand, int lines, int k, int slab) {
+// Copies a piece of an operand whose rows are its lines into panels of `width` lines.
+INLINE void pack_piece(__global real* panels, int width, Input operand, Piece piece) {
   const long line_stride = operand.row_stride, k_stride = operand.col_stride;
-  const int parts_in_slab = ceil_div(packed->panels, PACK_PANELS);
-  const int first_k = part / parts_in_slab * slab;
-  const int depth = min(slab, k - first_k);
-  const int first_panel = part % parts_in_slab * PACK_PANELS;
-  const int end_panel = min(first_panel + PACK_PANELS, packed->panels);
-  const int width = packed->width;
-
   // Either way, only a few streams of memory are read at a time.
-  const int stride = line_stride == 1 ? 8 : depth;
-  for (int step = 0; step < depth; step += stride) {
-    const int steps = min(stride, depth - step);
-    for (int panel = first_panel; panel < end_panel; ++panel) {
-      __global real* to = panel_start(packed, panel, first_k, depth) + step * width;
-      __global const real* from =
-          operand.start + panel * width * line_stride + (first_k + step) * k_stride;
-      const int lines_left = lines - panel * width;
+  const int stride = line_stride == 1 ? 8 : piece.depth;
+  for (int step = 0; step < piece.depth; step += stride) {
+    const int steps = min(stride, piece.depth - step);
+    for (int line = 0; line < piece.lines; line += width) {
+      __global real* to = panels + line * piece.depth + step * width;
+      __global const real* from = operand.start + (piece.first_line + line) * line_stride +
+                                  (piece.first_k + step) * k_stride;
+      const int lines_left = piece.lines - line;
       // The constants let the compiler vectorise the two usual cases.
       if (lines_left >= width && line_stride == 1) {
         copy_steps(to, width, from, width, steps, 1, k_stride);
@@ -87,22 +77,42 @@ INLINE void pack_part(const Packed* packed, int part, Input operand, int lines, 
   }
 }
 
+#if PREPACK
+
+INLINE __global real* prepacked(__global real* start, long padded_lines, Piece piece) {
+  return start + piece.first_k * padded_lines + (long)piece.first_line * piece.depth;
+}
+
+INLINE __global real* prepacked_a(__global real* scratch, const Product* p, Piece piece) {
+  return prepacked(scratch + ALIGNMENT, round_up(p->m, TILE_M), piece);
+}
+
+INLINE __global real* prepacked_b(__global real* scratch, const Product* p, Piece piece) {
+  const long a_size = round_up(round_up(p->m, TILE_M) * p->k, ALIGNMENT);
+  return prepacked(scratch + ALIGNMENT + a_size, round_up(p->n, TILE_N), piece);
+}
+
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void pack(CPU_ARGUMENTS) {
   const Product p = read_product(sizes, scalars, a, b, c, out);
   if (p.m == 0) return;
-  const int slab = cuts.s2;
-  const int part = get_group_id(0);
-  if (part == 0) *(__global int*)scratch = 0;
+  if (get_group_id(0) == 0) *(__global int*)scratch = 0;
 
-  const Packed to_a = packed_a(scratch, p.m);
-  const Packed to_b = packed_b(scratch, p.m, p.n, p.k);
-  const int a_parts = ceil_div(to_a.panels, PACK_PANELS) * ceil_div(p.k, slab);
-  if (part < a_parts) {
-    pack_part(&to_a, part, p.a, p.m, p.k, slab);
-  } else {
-    pack_part(&to_b, part - a_parts, transposed(p.b), p.n, p.k, slab);
+  const int slab = cuts.s2, rows = PACK_PANELS * TILE_M, cols = PACK_PANELS * TILE_N;
+  const int a_pieces = ceil_div(p.m, rows);
+  const int pieces = a_pieces + ceil_div(p.n, cols);
+  for (int job = get_group_id(0); job < pieces * ceil_div(p.k, slab); job += get_num_groups(0)) {
+    const int first_k = job / pieces * slab, index = job % pieces;
+    if (index < a_pieces) {
+      const Piece piece = piece_at(index * rows, rows, p.m, first_k, slab, p.k);
+      pack_piece(prepacked_a(scratch, &p, piece), TILE_M, p.a, piece);
+    } else {
+      const Piece piece = piece_at((index - a_pieces) * cols, cols, p.n, first_k, slab, p.k);
+      pack_piece(prepacked_b(scratch, &p, piece), TILE_N, transposed(p.b), piece);
+    }
   }
 }
+
+#endif
 
 INLINE void finish_tile(const Product* p, int row, int col, realv sums[TILE_M][TILE_VECTORS]) {
   if (row + TILE_M <= p->m && col + TILE_N <= p->n && rows_are_dense(p)) {
@@ -163,25 +173,32 @@ INLINE int next_task(__global real* scratch, int previous) {
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void multiply(CPU_ARGUMENTS) {
   const Product whole = read_product(sizes, scalars, a, b, c, out);
-  const int m = whole.m, n = whole.n, k = whole.k;
-  if (m == 0) return;
+  if (whole.m == 0) return;
   const int block_m = cuts.s0, block_n = cuts.s1, slab = cuts.s2;
-  const Packed from_a = packed_a(scratch, m);
-  const Packed from_b = packed_b(scratch, m, n, k);
-  const int blocks_m = ceil_div(m, block_m);
-  const int tasks = blocks_m * ceil_div(n, block_n);
+  const int blocks_m = ceil_div(whole.m, block_m);
+  const int tasks = blocks_m * ceil_div(whole.n, block_n);
 
   for (int task = next_task(scratch, -1); task < tasks; task = next_task(scratch, task)) {
-    const int first_row = task % blocks_m * block_m;
-    const int first_col = task / blocks_m * block_n;
     Product p = whole;
-    for (int first_k = 0; first_k < k; first_k += slab) {
-      const int depth = min(slab, k - first_k);
-      for (int row = first_row; row < min(first_row + block_m, m); row += TILE_M) {
-        __global const real* a_panel = panel_start(&from_a, row / TILE_M, first_k, depth);
-        for (int col = first_col; col < min(first_col + block_n, n); col += TILE_N) {
-          __global const real* b_panel = panel_start(&from_b, col / TILE_N, first_k, depth);
-          multiply_tile(&p, row, col, a_panel, (__global const realv*)b_panel, depth);
+    for (int first_k = 0; first_k < p.k; first_k += slab) {
+      const Piece rows = piece_at(task % blocks_m * block_m, block_m, p.m, first_k, slab, p.k);
+      const Piece cols = piece_at(task / blocks_m * block_n, block_n, p.n, first_k, slab, p.k);
+#if PREPACK
+      __global real* a_panels = prepacked_a(scratch, &p, rows);
+      __global real* b_panels = prepacked_b(scratch, &p, cols);
+#else
+      const long a_size = round_up(block_m * slab, ALIGNMENT);
+      const long b_size = round_up(block_n * slab, ALIGNMENT);
+      __global real* a_panels = scratch + get_group_id(0) * (a_size + b_size);
+      __global real* b_panels = a_panels + a_size;
+      pack_piece(a_panels, TILE_M, p.a, rows);
+      pack_piece(b_panels, TILE_N, transposed(p.b), cols);
+#endif
+      for (int row = 0; row < rows.lines; row += TILE_M) {
+        for (int col = 0; col < cols.lines; col += TILE_N) {
+          multiply_tile(&p, rows.first_line + row, cols.first_line + col,
+                        a_panels + row * rows.depth,
+                        (__global const realv*)(b_panels + col * cols.depth), rows.depth);
         }
       }
       accumulate_from_now_on(&p);

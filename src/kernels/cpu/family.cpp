@@ -1,6 +1,7 @@
 #include "kernels/cpu/family.hpp"
 
 #include "embedded/cpu_cl.hpp"
+#include "kernels/common/cpu_grid.hpp"
 #include "kernels/common/prelude.hpp"
 #include "kernels/common/traffic.hpp"
 
@@ -17,16 +18,18 @@ struct Settings {
   int tile_m;           ///< rows of the register tile
   int tile_vectors;     ///< vectors in each of them
   int vector_width;     ///< elements in a vector
-  int dynamic;          ///< 1 hands tasks out by an atomic counter, 0 by group number
+  int prepack;          ///< 1 packs the operands once, in a launch of its own; 0 in each task
+  int dynamic;          ///< 1 hands tasks out by an atomic counter, which needs prepack
   int depth;            ///< the most steps of k in a slab
   int block_m, block_n; ///< the most rows and columns in a task
 };
 
 // NOLINTBEGIN(modernize-use-designated-initializers)
-constexpr std::array<Field<Settings>, 7> fields{{
+constexpr std::array<Field<Settings>, 8> fields{{
     {{"tile_m", 1, 16}, &Settings::tile_m},
     {{"tile_vectors", 1, 8}, &Settings::tile_vectors},
     {{"vector_width", 1, 16}, &Settings::vector_width},
+    {{"prepack", 0, 1}, &Settings::prepack},
     {{"dynamic", 0, 1}, &Settings::dynamic},
     {{"depth", 1, 4096}, &Settings::depth},
     {{"block_m", 1, 4096}, &Settings::block_m},
@@ -39,10 +42,11 @@ constexpr int alignment = 16;
 constexpr int pack_panels = 16;
 /// Enough that the thread that ends last keeps the others waiting for little.
 constexpr Index tasks_per_thread = 8;
-/// A driver may hand one thread several groups in a row, so a group each would leave some idle.
-constexpr Index groups_per_thread = 4;
+/// Fewer where each task packs for itself, since every cut repeats some packing.
+constexpr Index packing_tasks_per_thread = 2;
 
 constexpr double share_of_peak = 0.85;
+constexpr double cycles_to_pack_a_byte = 0.35;
 constexpr int wide_vector_bytes = 64;
 
 constexpr int tile_n(const Settings& s) { return s.tile_vectors * s.vector_width; }
@@ -56,6 +60,7 @@ Settings default_settings(Type type, const DeviceTraits& device) {
   return {.tile_m = 6,
           .tile_vectors = many_registers ? 4 : 2,
           .vector_width = width,
+          .prepack = 1,
           .dynamic = 1,
           .depth = 256,
           .block_m = 192,
@@ -70,7 +75,8 @@ Index even_part(Index extent, Index parts, Index granule) {
 Shape task_shape(const Settings& s, const Shape& shape, Index threads) {
   Index parts_m = ceil_div(shape.m, s.block_m);
   Index parts_n = ceil_div(shape.n, s.block_n);
-  const Index wanted = threads > 1 ? tasks_per_thread * threads : 1;
+  const Index per_thread = s.prepack == 1 ? tasks_per_thread : packing_tasks_per_thread;
+  const Index wanted = threads > 1 ? per_thread * threads : 1;
   for (;;) {
     const Shape task{.m = even_part(shape.m, parts_m, s.tile_m),
                      .n = even_part(shape.n, parts_n, tile_n(s)),
@@ -82,26 +88,38 @@ Shape task_shape(const Settings& s, const Shape& shape, Index threads) {
   }
 }
 
+/// In elements, of A's panels and B's.
+Index packed_size(const Settings& s, const Shape& shape) {
+  return round_up(round_up(shape.m, s.tile_m) * shape.k, alignment) +
+         round_up(round_up(shape.n, tile_n(s)) * shape.k, alignment);
+}
+
 class Cpu final : public Family {
+ public:
   std::string_view name() const override { return "cpu"; }
 
   std::vector<Parameter> parameters() const override { return parameters_of(fields); }
 
   std::string label(const Config& config) const override {
     const Settings s = unpack(fields, config);
-    return fmt::format("cpu {}x{}", s.tile_m, tile_n(s));
+    return fmt::format("cpu {}x{}{}", s.tile_m, tile_n(s), s.prepack == 1 ? " prepacked" : "");
   }
 
   std::vector<Config> defaults(const Problem& problem, const DeviceTraits& device) const override {
     if (device.architecture != core::ArchitectureId::cpu) return {};
-    return {pack(fields, default_settings(problem.type, device))};
+    const Settings prepacked = default_settings(problem.type, device);
+    Settings one_launch = prepacked;
+    one_launch.prepack = one_launch.dynamic = 0;
+    return {pack(fields, prepacked), pack(fields, one_launch)};
   }
 
   std::optional<std::string> objection(const Config& config, const Problem& problem,
                                        const DeviceTraits& /*device*/) const override {
-    if (!std::has_single_bit(static_cast<unsigned>(unpack(fields, config).vector_width))) {
+    const Settings s = unpack(fields, config);
+    if (!std::has_single_bit(static_cast<unsigned>(s.vector_width))) {
       return "vector_width must be a power of two";
     }
+    if (s.dynamic > s.prepack) return "dynamic needs prepack, whose launch resets the counter";
     if (problem.shape.k == 0) return "it needs k of at least 1";
     return std::nullopt;
   }
@@ -118,10 +136,17 @@ class Cpu final : public Family {
                        .n = round_up(problem.shape.n, tile_n(s)),
                        .k = problem.shape.k};
     const double flops = core::flops_of(padded);
-    const auto packed = static_cast<double>(padded.m + padded.n) * static_cast<double>(padded.k);
-    return {.seconds = 2 * core::launch_seconds(device) + memory_seconds(problem, device) +
-                       flops / (share_of_peak * core::peak_flops(device, problem.type)),
-            .work_items = packed / (s.tile_m * pack_panels),
+    const Shape task = s.prepack == 1 ? padded : task_shape(s, problem.shape, device.compute_units);
+    const double packed =
+        flops / 2 * (1 / static_cast<double>(task.m) + 1 / static_cast<double>(task.n));
+    const double packing = packed * core::size_of(problem.type) * cycles_to_pack_a_byte /
+                           (1e6 * device.clock_mhz * device.compute_units);
+    // Prepacked operands pass through memory twice.
+    const int passes = 1 + s.prepack;
+    return {.seconds = passes * (core::launch_seconds(device) + memory_seconds(problem, device)) +
+                       packing + flops / (share_of_peak * core::peak_flops(device, problem.type)),
+            // Tasks and pieces are counted in ints, like work-items.
+            .work_items = std::max(packed, flops / static_cast<double>(padded.k)) / s.tile_m,
             // One thread may take every task, and an edge tile is stored element by element.
             .loop_iterations = flops + packed};
   }
@@ -130,14 +155,12 @@ class Cpu final : public Family {
                     const DeviceTraits& device) const override {
     const Settings s = unpack(fields, config);
     const Shape task = task_shape(s, shape, device.compute_units);
-    const Index panels_m = ceil_div(shape.m, s.tile_m);
-    const Index panels_n = ceil_div(shape.n, tile_n(s));
-    const Index pack_parts = (ceil_div(panels_m, pack_panels) + ceil_div(panels_n, pack_panels)) *
-                             ceil_div(shape.k, task.k);
-    const Index elements = alignment + round_up(panels_m * s.tile_m * shape.k, alignment) +
-                           panels_n * tile_n(s) * shape.k;
+    const Index groups = cpu_group_count(device);
+    const Index tasks = ceil_div(shape.m, task.m) * ceil_div(shape.n, task.n);
+    const Index elements = s.prepack == 1 ? alignment + packed_size(s, shape)
+                                          : std::min(groups, tasks) * packed_size(s, task);
     return {
-        .groups = {pack_parts, groups_per_thread * device.compute_units},
+        .groups = {groups, groups},
         .scratch_bytes = elements * core::size_of(type),
         .extras = {{static_cast<int>(task.m), static_cast<int>(task.n), static_cast<int>(task.k)}}};
   }
@@ -146,8 +169,12 @@ class Cpu final : public Family {
     Prelude prelude(problem.type, parameters(), config);
     prelude.define("ALIGNMENT", alignment);
     prelude.define("PACK_PANELS", pack_panels);
-    return {.source = prelude.before(embedded::cpu_cl),
-            .entries = {{.name = "pack", .group_size = 1}, {.name = "multiply", .group_size = 1}}};
+    Program program{.source = prelude.before(embedded::cpu_cl), .entries = {}};
+    if (unpack(fields, config).prepack == 1) {
+      program.entries.push_back({.name = "pack", .group_size = 1});
+    }
+    program.entries.push_back({.name = "multiply", .group_size = 1});
+    return program;
   }
 };
 

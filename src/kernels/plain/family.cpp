@@ -1,6 +1,7 @@
 #include "kernels/plain/family.hpp"
 
 #include "embedded/plain_cl.hpp"
+#include "kernels/common/cpu_grid.hpp"
 #include "kernels/common/prelude.hpp"
 #include "kernels/common/traffic.hpp"
 
@@ -16,6 +17,7 @@ constexpr double share_of_peak = 0.005;
 constexpr double cycles_per_step = 200;
 
 class Plain final : public Family {
+ public:
   std::string_view name() const override { return "plain"; }
 
   std::vector<Parameter> parameters() const override {
@@ -50,7 +52,10 @@ class Plain final : public Family {
   }
 
   Geometry geometry(const Config& config, Type /*type*/, const Shape& shape,
-                    const DeviceTraits& /*device*/) const override {
+                    const DeviceTraits& device) const override {
+    if (device.architecture == core::ArchitectureId::cpu) {
+      return {.groups = {cpu_group_count(device)}};
+    }
     return {.groups = {core::ceil_div(shape.m * shape.n, config.front())}};
   }
 

@@ -8,6 +8,7 @@ namespace gemmsmith::kernels::tiled {
 namespace {
 
 class Tiled final : public Family {
+ public:
   std::string_view name() const override { return "tiled"; }
 
   std::vector<Parameter> parameters() const override { return parameters_of(fields); }
@@ -46,8 +47,8 @@ class Tiled final : public Family {
 
   Program program(const Config& config, const Problem& problem) const override {
     const Settings s = unpack(fields, config);
-    const Layouts layouts =
-        lay_out(s, problem).value(); // NOLINT(bugprone-unchecked-optional-access)
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): objection() has passed this config
+    const Layouts layouts = lay_out(s, problem).value();
     Prelude prelude(problem.type, parameters(), config);
     define_tile_layouts(prelude, layouts.a, layouts.b);
     prelude.define("READS_C", problem.reads_c);

@@ -228,10 +228,11 @@ INLINE void finish_elements(const Product* p, Corner at, real sums[THREAD_M][THR
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PRODUCT_ARGUMENTS) {
   __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(sizeof(real4))));
   Product p = read_product(sizes, scalars, a, b, c, out);
-  if (p.m == 0) return;
   p.reads_c = READS_C;
 
-  const Corner group = group_corner(p.m, p.n);
+  // A rehearsal runs through with nothing to load or store: PoCL miscompiles a return that
+  // precedes a barrier.
+  const Corner group = group_corner(max(p.m, 1), max(p.n, 1));
   const Corner item = item_corner();
   const TileLayout a_layout = A_LAYOUT, b_layout = B_LAYOUT;
   Loaders loaders;

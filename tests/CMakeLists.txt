@@ -1,0 +1,105 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+find_program(OCLGRIND oclgrind REQUIRED)
+find_program(SETARCH setarch REQUIRED)
+find_file(POLARIS_BITCODE polaris10-amdgcn-mesa-mesa3d.bc PATHS /usr/lib/clc REQUIRED)
+set(GEMMSMITH_AMDGPU_CLANG clang-15 CACHE STRING "The clang of the same version as libclc")
+find_program(AMDGPU_CLANG ${GEMMSMITH_AMDGPU_CLANG} REQUIRED)
+option(GEMMSMITH_TEST_CLOVER "Test on Clover, which Mesa 25.2 and later lack" ON)
+
+add_library(test_support OBJECT support/main.cpp support/traits.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC gemmsmith_tools GTest::gmock rapidcheck)
+
+add_executable(host_tests
+  core/device_selection_test.cpp core/lru_cache_test.cpp core/overlap_test.cpp core/text_test.cpp
+  io/binary_test.cpp io/text_matrix_test.cpp
+  kernels/config_test.cpp kernels/offline_amd_test.cpp
+  plan/planner_test.cpp plan/serialise_test.cpp
+  runtime/disk_cache_test.cpp tune/measurement_test.cpp)
+target_link_libraries(host_tests PRIVATE test_support)
+target_compile_definitions(host_tests PRIVATE
+  AMDGPU_CLANG="${AMDGPU_CLANG}" POLARIS_BITCODE="${POLARIS_BITCODE}")
+
+# These run on the device that GEMMSMITH_DEVICE names. The linker puts support/spy.cpp between the
+# library and the driver, so the library needs no hooks for faults.
+add_executable(device_tests
+  support/spy.cpp support/trial.cpp
+  api/arguments_test.cpp api/blas_rules_test.cpp api/large_test.cpp
+  execute/fallback_test.cpp execute/memory_test.cpp execute/queue_test.cpp
+  kernels/families_test.cpp runtime/program_cache_test.cpp)
+target_link_libraries(device_tests PRIVATE test_support)
+foreach(function clCreateBuffer clCreateProgramWithSource clEnqueueNDRangeKernel)
+  target_link_options(device_tests PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+# Programs that process/test_process.py starts, which use the shared library as a user's would.
+add_executable(first_use process/first_use.cpp)
+target_link_libraries(first_use PRIVATE gemmsmith Threads::Threads)
+add_executable(abrupt_exit process/abrupt_exit.c)
+target_include_directories(abrupt_exit PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(abrupt_exit PRIVATE ${CMAKE_DL_LIBS})
+
+set(environment
+  GEMMSMITH_CACHE_DIR=${PROJECT_BINARY_DIR}/cache
+  GEMMSMITH_BUILD_DIR=${PROJECT_BINARY_DIR}
+  # Drivers' own compilers leak, and their threads synchronise where TSan cannot see.
+  LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0
+  TSAN_OPTIONS=ignore_noninstrumented_modules=1:halt_on_error=1
+  # PoCL's LLVM installs a signal stack that ASan cannot unmap.
+  ASAN_OPTIONS=use_sigaltstack=0)
+if(GEMMSMITH_SANITIZE)
+  # GCC 12's sanitizers crash at random under recent kernels' address randomisation.
+  set(launcher ${SETARCH} --addr-no-randomize)
+endif()
+
+function(add_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 suite "" "LABEL" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${launcher} ${suite_COMMAND} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment};${suite_ENVIRONMENT}" LABELS "${suite_LABEL}" TIMEOUT 1500)
+endfunction()
+
+set(host $<TARGET_FILE:host_tests>)
+set(device $<TARGET_FILE:device_tests>)
+set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
+set(few_configs GEMMSMITH_TEST_CONFIGS=3)
+
+if(GEMMSMITH_SANITIZE STREQUAL "thread")
+  add_suite(threads COMMAND ${device} --gtest_filter=Queue.*:ProgramCache.*)
+  add_suite(first-use COMMAND $<TARGET_FILE:first_use>)
+  return()
+endif()
+if(GEMMSMITH_SANITIZE)
+  add_suite(host COMMAND ${host} --gtest_filter=-OfflineAmd.*)
+  add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*Default*:Memory.*Flat*
+            ENVIRONMENT ${few_configs})
+  add_suite(cli COMMAND ${pytest} tests/cli -m "not peers")
+  return()
+endif()
+
+add_suite(host COMMAND ${host})
+add_suite(device COMMAND ${device} --gtest_filter=-Release.*)
+add_suite(cli COMMAND ${pytest} tests/cli tests/process)
+add_suite(package COMMAND ${pytest} tests/package)
+
+set(portable --gtest_filter=Families.*Random*:Families.*Tight*:BlasRules.*:Queue.*Event*:Queue.*Empty*)
+add_suite(oclgrind
+  COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api ${device}
+          --gtest_filter=Families.*Random*:Families.*Tight*
+  ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=10)
+# Oclgrind reports on standard error and leaves the exit status alone.
+set_tests_properties(oclgrind PROPERTIES
+  FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
+add_suite(rusticl COMMAND ${device} ${portable}
+  ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
+if(GEMMSMITH_TEST_CLOVER)
+  add_suite(clover COMMAND ${device} ${portable}
+    ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
+endif()
+
+add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Random*
+  ENVIRONMENT GEMMSMITH_TEST_CONFIGS=60)
+add_suite(real-model LABEL release
+  COMMAND ${Python_EXECUTABLE} bench/real_model.py $<TARGET_FILE:gemmsmith_cli>)

@@ -1,0 +1,135 @@
+import json
+from pathlib import Path
+
+import pytest
+
+ROW_KEYS = {
+    "m",
+    "n",
+    "k",
+    "batch",
+    "trans_a",
+    "trans_b",
+    "dtype",
+    "accuracy",
+    "library",
+    "plan",
+    "gflops",
+    "cv",
+    "error",
+}
+QUICK = ["--samples", 2, "--json"]
+
+
+def test_devices_are_listed(gemmsmith):
+    first = json.loads(gemmsmith("devices", "--json").stdout)[0]
+    assert first["index"] == 0
+    assert isinstance(first["f32_denormals"], bool)
+    assert first["name"] in gemmsmith("devices").stdout
+
+
+def test_without_a_driver_the_message_says_how_to_get_one(gemmsmith, tmp_path):
+    done = gemmsmith("devices", "--json", status=1, env={"OCL_ICD_VENDORS": str(tmp_path)})
+    assert json.loads(done.stdout) == []
+    assert "mesa-opencl-icd" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["divide"],
+        ["multiply"],
+        ["explain", "4x4"],
+        ["explain", "8x8x8", "--dtype", "f8"],
+        ["explain", "8x8x8", "--kernel", "tiled:unroll=3"],
+        ["explain", "1099511627776x1099511627776x1"],
+        ["bench", "8x8x8", "--peers", "mkl"],
+        ["bench", "9999999x9999999x9999999"],
+        ["bench", "--shapes", "absent.csv"],
+        ["cache", "burn"],
+    ],
+)
+def test_bad_usage_has_status_2(gemmsmith, arguments):
+    done = gemmsmith(*arguments, status=2)
+    assert done.stderr
+    assert done.stdout == ""
+
+
+def test_check_passes_and_names_the_driver(gemmsmith):
+    report = json.loads(gemmsmith("check", "--json").stdout)
+    assert report["failed"] == 0
+    assert report["passed"] == len(report["checks"]) >= 12
+    assert report["device"]["driver"] in gemmsmith("check").stdout
+
+
+def test_cache_fills_and_clears(gemmsmith, tmp_path):
+    env = {"GEMMSMITH_CACHE_DIR": str(tmp_path / "cache"), "GEMMSMITH_LOG": "info"}
+    Path("a.csv").write_text("2\n")
+    assert "compiled a program" in gemmsmith("multiply", "a.csv", "a.csv", env=env).stderr
+    assert "from the cache" in gemmsmith("multiply", "a.csv", "a.csv", env=env).stderr
+    assert json.loads(gemmsmith("cache", "info", "--json", env=env).stdout)["entries"] == 1
+    assert json.loads(gemmsmith("cache", "clear", "--json", env=env).stdout)["removed_entries"] == 1
+    assert "0 compiled programs" in gemmsmith("cache", env=env).stdout
+
+
+def test_bench_runs_the_plan_that_explain_shows(gemmsmith):
+    explained = json.loads(gemmsmith("explain", "70x50x30", "--trans-b", "--json").stdout)
+    (row,) = json.loads(
+        gemmsmith("bench", "70x50x30", "--trans-b", "--peers", "none", *QUICK).stdout
+    )
+    assert row.keys() >= ROW_KEYS
+    assert (row["m"], row["n"], row["k"], row["trans_a"], row["trans_b"]) == (
+        70,
+        50,
+        30,
+        False,
+        True,
+    )
+    assert row["plan"] == explained["summary"]
+    assert 0 < row["error"] < 1e-6
+    assert explained["summary"] in gemmsmith("explain", "70x50x30", "--trans-b").stdout
+
+
+def test_saved_plan_replays_only_on_its_own_shape(gemmsmith):
+    saved = json.loads(gemmsmith("explain", "20x20x20", "--kernel", "plain", "--json").stdout)
+    saved["plan"]["steps"][0]["panel"] = [10, 20, 10]
+    Path("plan.json").write_text(json.dumps(saved))
+    flags = ["--plan", "plan.json", "--peers", "none", *QUICK]
+    rows = json.loads(gemmsmith("bench", "20x20x20", "--kernel", "plain", *flags).stdout)
+    assert [(row["plan"], row["correct"]) for row in rows[1:]] == [
+        ("plain", True),
+        ("plain in 4 panels", True),
+    ]
+    assert "do not cover" in gemmsmith("bench", "21x20x20", *flags, status=2).stderr
+
+
+def test_bench_reads_shapes_as_a_spreadsheet_saves_them(gemmsmith):
+    Path("s.csv").write_bytes(
+        b"\xef\xbb\xbfMine\r\ngroup;K;M;N;batch;trans_a\r\nx;8;4;12;1;TRUE\r\ny;8;8;8;2;0\r\n"
+    )
+    done = gemmsmith("bench", "--shapes", "s.csv", "--peers", "none", *QUICK)
+    assert [(row["m"], row["n"], row["k"], row["trans_a"]) for row in json.loads(done.stdout)] == [
+        (4, 12, 8, True)
+    ]
+    assert "left out line 4" in done.stderr
+    Path("s.csv").write_text("m,n,k\n4,four,4\n")
+    assert "s.csv: line 2: n is 'four'" in gemmsmith("bench", "--shapes", "s.csv", status=2).stderr
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("dtype", "flag", "peers"),
+    [("f32", "--trans-a", "clblast,openblas,cublas"), ("f64", "--trans-b", "openblas,cublas")],
+)
+def test_peers_compute_the_same_product(gemmsmith, dtype, flag, peers):
+    done = gemmsmith("bench", "70x50x30", flag, "--dtype", dtype, "--peers", peers, *QUICK)
+    rows = json.loads(done.stdout)
+    expected = {"gemmsmith", *peers.split(",")} | (
+        {"clblast-tuned"} if "clblast" in peers else set()
+    )
+    if "NVIDIA" not in rows[0]["device"]:
+        assert "leaving out cublas" in done.stderr
+        expected.remove("cublas")
+    assert {row["library"] for row in rows} == expected
+    assert all(row["correct"] and row["gflops"] > 0 for row in rows)

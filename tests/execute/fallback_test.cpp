@@ -1,0 +1,114 @@
+#include "core/text.hpp"
+#include "support/spy.hpp"
+#include "support/trial.hpp"
+
+namespace gemmsmith::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+const Trial accumulating{.shape = {.m = 40, .n = 36, .k = 32}, .alpha = 2, .beta = 3};
+
+TEST(Fallback, KernelsThatDoNotBuildGiveWayWithOneWarning) {
+  const TemporaryFolder cache;
+  const ScopedVariable folder("GEMMSMITH_CACHE_DIR", cache.path());
+  const Context context;
+  Spy spy;
+  spy.breaks_build = [](std::string_view source) { return core::contains(source, "TILE_M"); };
+  EXPECT_TRUE(passes(accumulating, context));
+  const int compilations = spy.compilations;
+  EXPECT_TRUE(passes({.shape = {.m = 9, .n = 8, .k = 7}}, context));
+  EXPECT_EQ(spy.compilations, compilations);
+  EXPECT_THAT(spy.warnings, ElementsAre(AllOf(HasSubstr("using plain in place of"),
+                                              HasSubstr("compiling failed"))));
+}
+
+TEST(Fallback, KernelThatStopsLaunchingGivesWayBeforeCIsTouched) {
+  const Context context;
+  ASSERT_TRUE(passes(accumulating, context));
+  Spy spy;
+  spy.launch_status = [](int earlier) { return earlier == 0 ? CL_OUT_OF_RESOURCES : CL_SUCCESS; };
+  EXPECT_TRUE(passes(accumulating, context));
+  EXPECT_TRUE(passes(accumulating, context));
+  EXPECT_THAT(spy.warnings, ElementsAre(HasSubstr("CL_OUT_OF_RESOURCES")));
+}
+
+TEST(Fallback, WhenNoKernelLaunchesTheFirstCauseIsReportedAndNoneIsBlamed) {
+  const Context context;
+  const DeviceMatrix ones(context, 8, 8, 1);
+  const DeviceMatrix c(context, 8, 8, 7);
+  const auto multiply = [&] {
+    return gemm(context, ones.view(), ones.view(), c.view(), {.beta = 1});
+  };
+  const std::string usual = multiply().plan();
+  Spy spy;
+  spy.launch_status = [](int) { return CL_OUT_OF_RESOURCES; };
+  EXPECT_THAT(error_of(multiply, Status::device_error),
+              AllOf(HasSubstr(usual), HasSubstr("CL_OUT_OF_RESOURCES")));
+
+  spy.launch_status = {};
+  const Result later = multiply();
+  later.wait();
+  EXPECT_EQ(later.plan(), usual);
+  EXPECT_THAT(c.read(), Each(7 + 8 + 8));
+  EXPECT_THAT(spy.warnings, IsEmpty());
+}
+
+TEST(Fallback, ScratchThatCannotBeAllocatedGivesWay) {
+  const Context context;
+  const DeviceMatrix ones(context, 200, 200, 1);
+  const DeviceMatrix c(context, 200, 200, 0);
+  const core::Problem problem = core::dense_problem(Type::f32, {.m = 200, .n = 200, .k = 200});
+  engine_of(context).replay(problem, using_kernel(kernel_named("cpu"))(problem));
+  Spy spy;
+  spy.largest_allocation = 0;
+  for (int round = 0; round < 2; ++round) gemm(context, ones.view(), ones.view(), c.view()).wait();
+  EXPECT_THAT(c.read(), Each(200));
+  EXPECT_THAT(spy.warnings, ElementsAre(HasSubstr("has no room")));
+}
+
+TEST(Fallback, LaterFailureSaysWhichPanelsAreDone) {
+  const Context context;
+  const DeviceMatrix ones(context, 8, 8, 1);
+  const DeviceMatrix c(context, 8, 8, 7);
+  core::Problem problem = core::dense_problem(Type::f32, {.m = 8, .n = 8, .k = 8});
+  problem.reads_c = true;
+  engine_of(context).replay(
+      problem, using_kernel(kernel_named("plain"), Shape{.m = 2, .n = 8, .k = 4})(problem));
+  Spy spy;
+  spy.launch_status = [](int earlier) { return earlier == 5 ? CL_OUT_OF_RESOURCES : CL_SUCCESS; };
+  EXPECT_THAT(error_of([&] { gemm(context, ones.view(), ones.view(), c.view(), {.beta = 1}); },
+                       Status::device_error),
+              testing::EndsWith("Done: C[0:4, 0:8] C[4:6, 0:8] over k = 0:4 only"));
+  engine_of(context).queue().commands.finish();
+  std::vector<float> expected(64, 7);
+  std::fill_n(expected.begin(), 48, 11);
+  std::fill_n(expected.begin(), 32, 15);
+  EXPECT_EQ(c.read(), expected);
+}
+
+TEST(Fallback, HostOutputKeepsItsOldValuesWhereItIsNotDone) {
+  // Room for half of the output's columns at a time.
+  const Context context("", {.memory_limit = 24'000});
+  const std::vector<float> ones(512, 1);
+  std::vector<float> c(4096, 7);
+  const auto multiply = [&] {
+    gemm(context, row_major(ones.data(), 8, 1), row_major(ones.data(), 1, 512),
+         col_major(c.data(), 8, 512), {.beta = 1});
+  };
+  multiply();
+  Spy spy;
+  multiply();
+  const int in_first_panel = spy.launches.exchange(0) / 2;
+  spy.launch_status = [=](int earlier) {
+    return earlier >= in_first_panel ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
+  };
+  EXPECT_THAT(error_of(multiply, Status::out_of_memory), testing::EndsWith("Done: C[0:8, 0:256]"));
+  EXPECT_THAT(std::vector(c.begin(), c.begin() + 2048), Each(10));
+  EXPECT_THAT(std::vector(c.begin() + 2048, c.end()), Each(9));
+}
+
+} // namespace
+} // namespace gemmsmith::test

@@ -1,0 +1,117 @@
+#include "plan/planner.hpp"
+
+#include "plan/budget.hpp"
+#include "plan/serialise.hpp"
+#include "support/helpers.hpp"
+#include "support/property.hpp"
+#include "support/traits.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace gemmsmith::test {
+namespace {
+
+using core::DeviceTraits;
+using core::Index;
+
+core::Problem cube(Index size, Type type = Type::f32) {
+  return core::dense_problem(type, {.m = size, .n = size, .k = size});
+}
+
+plan::Plan best(const core::Problem& problem, const DeviceTraits& device) {
+  return plan::candidates(problem, device, {.scratch_budget = plan::budget_for(device).scratch})
+      .front()
+      .plan;
+}
+
+// Reading a plan back checks its coverage, its configs and its panels against the device.
+TEST(Planner, EveryCandidateCoversItsProblemWithinTheDevicesLimits) {
+  EXPECT_TRUE(rc::check([] {
+    const auto devices = all_described_devices();
+    const DeviceTraits& device =
+        devices[static_cast<std::size_t>(between(0, std::ssize(devices) - 1))];
+    const auto extent = [](Index most_bits) {
+      return between(1, Index{1} << between(0, most_bits));
+    };
+    const core::Shape shape{.m = extent(22), .n = extent(22), .k = extent(34)};
+    core::Problem problem = core::dense_problem(between(0, 1) == 0 ? Type::f32 : Type::f64, shape,
+                                                between(0, 1) == 0, between(0, 1) == 0);
+    problem.reads_c = between(0, 1) == 0;
+    const Index budget = between(0, 1) << between(0, 28);
+
+    const auto candidates = plan::candidates(problem, device, {.scratch_budget = budget});
+    RC_ASSERT(plan::summary(candidates.at(candidates.size() - 1).plan).starts_with("plain"));
+    for (const plan::Candidate& candidate : candidates) {
+      RC_ASSERT(plan::from_json(plan::to_json(candidate.plan), problem, device, budget) ==
+                candidate.plan);
+      RC_ASSERT(plan::scratch_bytes(candidate.plan, problem.type, device) <= budget);
+    }
+  }));
+}
+
+TEST(Planner, EachKindOfDeviceGetsItsOwnKernel) {
+  const auto first_label = [](const DeviceTraits& device, Type type = Type::f32) {
+    return kernels::label(best(cube(4096, type), device).steps.front().kernel);
+  };
+  EXPECT_EQ(first_label(rx580()), "tiled 128x128x8/8x8");
+  EXPECT_EQ(first_label(h100()), "tiled 128x128x8/16x8");
+  EXPECT_EQ(first_label(uhd630()), "tiled 128x64x8/8x4");
+  EXPECT_EQ(first_label(tiny_gpu()), "tiled 16x16x8/4x2");
+  EXPECT_EQ(first_label(cpu_with_vectors_of(8)), "cpu 6x16");
+  EXPECT_EQ(first_label(cpu_with_vectors_of(8), Type::f64), "cpu 6x8");
+  EXPECT_EQ(first_label(cpu_with_vectors_of(16)), "cpu 6x64");
+}
+
+TEST(Planner, SmallProductsGetEnoughTilesToFillTheDevice) {
+  for (const DeviceTraits& device : {rx580(), h100()}) {
+    const kernels::Kernel kernel = best(cube(256), device).steps.front().kernel;
+    const core::Shape tile = kernel.family->granule(kernel.config);
+    EXPECT_GE(2 * (256 / tile.m) * (256 / tile.n), device.compute_units);
+  }
+}
+
+TEST(Planner, GpusNeedNoScratch) {
+  for (const DeviceTraits& device : {rx580(), h100()}) {
+    for (const Index size : {4096, 4097, 8192}) {
+      EXPECT_EQ(plan::scratch_bytes(best(cube(size), device), Type::f32, device), 0);
+    }
+  }
+}
+
+TEST(Planner, OneRowTooManyIsPeeledOff) {
+  const plan::Plan plan = best(cube(4097), h100());
+  ASSERT_EQ(plan.steps.size(), 3U);
+  EXPECT_EQ(plan.steps.front().region.size, (core::Shape{.m = 4096, .n = 4096, .k = 4097}));
+}
+
+TEST(Planner, NoLaunchOnAGpuComesNearTheWatchdog) {
+  for (const core::Shape shape :
+       {core::Shape{.m = 32768, .n = 32768, .k = 32768}, {.m = 4, .n = 4, .k = Index{1} << 33}}) {
+    for (const plan::Candidate& candidate :
+         plan::candidates(core::dense_problem(Type::f32, shape), rx580(), {})) {
+      for (const plan::Step& step : candidate.plan.steps) {
+        // Half a second at a quarter of the card's 6.2 TFLOPS, and at 20 cycles for a step of k.
+        EXPECT_LT(core::flops_of(step.panel), 0.5 * 6.2e12 / 4);
+        EXPECT_LT(static_cast<double>(step.panel.k), 0.5 * 1.34e9 / 20);
+      }
+    }
+  }
+}
+
+TEST(Planner, ExcludedKernelIsInNoCandidate) {
+  const kernels::Kernel first = best(cube(4097), h100()).steps.back().kernel;
+  for (const plan::Candidate& candidate :
+       plan::candidates(cube(4097), h100(), {.excluded = {first}})) {
+    for (const plan::Step& step : candidate.plan.steps) EXPECT_NE(step.kernel, first);
+  }
+}
+
+TEST(Planner, TypeThatTheDeviceLacksIsRefused) {
+  DeviceTraits device = uhd630();
+  device.has_f64 = false;
+  EXPECT_EQ(error_of([&] { best(cube(8, Type::f64), device); }, Status::unsupported),
+            "UHD 630 does not support f64");
+}
+
+} // namespace
+} // namespace gemmsmith::test

@@ -1,0 +1,87 @@
+#include "support/spy.hpp"
+
+#include <algorithm>
+
+namespace gemmsmith::test {
+namespace {
+
+std::atomic<Spy*> active;
+
+struct Allocation {
+  std::shared_ptr<Spy::Bytes> bytes;
+  std::size_t size;
+};
+
+void CL_CALLBACK forget(cl_mem /*buffer*/, void* user) {
+  const std::unique_ptr<Allocation> allocation(static_cast<Allocation*>(user));
+  allocation->bytes->alive -= allocation->size;
+}
+
+} // namespace
+
+Spy::Spy() {
+  active = this;
+  gemmsmith_set_log_handler(
+      [](gemmsmith_log_level level, const char* message, void* user) {
+        if (level == GEMMSMITH_LOG_WARNING) static_cast<Spy*>(user)->warnings.emplace_back(message);
+      },
+      this);
+}
+
+Spy::~Spy() {
+  gemmsmith_set_log_handler(nullptr, nullptr);
+  active = nullptr;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
+extern "C" {
+
+decltype(clCreateBuffer) __real_clCreateBuffer;
+decltype(clCreateProgramWithSource) __real_clCreateProgramWithSource;
+decltype(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel;
+
+cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
+                             cl_int* status) {
+  Spy* const spy = active;
+  if (spy != nullptr && size > spy->largest_allocation) {
+    *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return nullptr;
+  }
+  cl_mem buffer = __real_clCreateBuffer(context, flags, size, host, status);
+  if (spy != nullptr && buffer != nullptr) {
+    ++spy->allocations;
+    spy->bytes->peak = std::max(spy->bytes->peak.load(), spy->bytes->alive += size);
+    clSetMemObjectDestructorCallback(buffer, forget,
+                                     new Allocation{.bytes = spy->bytes, .size = size});
+  }
+  return buffer;
+}
+
+cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, const char** sources,
+                                            const std::size_t* lengths, cl_int* status) {
+  if (Spy* const spy = active) {
+    ++spy->compilations;
+    if (spy->breaks_build && spy->breaks_build({sources[0], lengths[0]})) {
+      const char* broken = "broken on purpose";
+      return __real_clCreateProgramWithSource(context, 1, &broken, nullptr, status);
+    }
+  }
+  return __real_clCreateProgramWithSource(context, count, sources, lengths, status);
+}
+
+cl_int __wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                     const std::size_t* offset, const std::size_t* items,
+                                     const std::size_t* group, cl_uint wait_count,
+                                     const cl_event* wait_list, cl_event* event) {
+  if (Spy* const spy = active) {
+    const int earlier = spy->launches++;
+    const cl_int status = spy->launch_status ? spy->launch_status(earlier) : CL_SUCCESS;
+    if (status != CL_SUCCESS) return status;
+  }
+  return __real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, wait_count,
+                                       wait_list, event);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)
+
+} // namespace gemmsmith::test

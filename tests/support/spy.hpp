@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/opencl.hpp"
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gemmsmith::test {
+
+/// While it lives, it counts the library's calls to the driver, makes them fail on request, and
+/// collects the log's warnings.
+struct Spy {
+  Spy();
+  Spy(const Spy&) = delete;
+  Spy& operator=(const Spy&) = delete;
+  ~Spy();
+
+  /// Whether to give the driver a syntax error in place of this source.
+  std::function<bool(std::string_view source)> breaks_build;
+  /// The status to answer in place of launching, given how many launches were asked for before.
+  std::function<cl_int(int earlier)> launch_status;
+  std::size_t largest_allocation = SIZE_MAX;
+
+  std::atomic<int> compilations = 0, launches = 0, allocations = 0;
+  std::vector<std::string> warnings;
+
+  /// Of buffers made while it lived, until the driver really frees them.
+  struct Bytes {
+    std::atomic<std::size_t> alive = 0, peak = 0;
+  };
+  std::shared_ptr<Bytes> bytes = std::make_shared<Bytes>();
+};
+
+} // namespace gemmsmith::test
