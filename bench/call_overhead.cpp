@@ -1,4 +1,4 @@
-// The host's time in one planned call, beside a bare launch of an empty kernel. The clock stops
+// The host's time in one planned call, beside bare launches of trivial kernels. The clock stops
 // before the wait, and batches are short enough never to fill the driver's queue.
 #include "gemmsmith/gemmsmith.hpp"
 #include "runtime/queue.hpp"
@@ -12,6 +12,10 @@ namespace {
 using namespace gemmsmith;
 
 constexpr int calls = 64, samples = 301, size = 64;
+
+constexpr const char* bare_kernels = R"(
+__kernel void empty(void) {}
+__kernel void add(__global float* a, __global float* b, __global float* c) { *c = *a + *b; })";
 
 struct Subject {
   const char* name;
@@ -32,26 +36,32 @@ void run() {
   const View b = row_major(DevicePointer<float>{.buffer = buffers[1]()}, size, size);
   const View c = row_major(DevicePointer<float>{.buffer = buffers[2]()}, size, size);
 
-  const cl::Program program(queue.context, "__kernel void empty(void) {}", /*build=*/true);
+  const cl::Program program(queue.context, bare_kernels, /*build=*/true);
   const cl::Kernel empty(program, "empty");
-  const auto launch = [&](cl::Event* event) {
-    runtime::check(queue.commands.enqueueNDRangeKernel(empty, cl::NullRange, 1, 1, nullptr, event),
-                   "launching an empty kernel");
+  cl::Kernel add(program, "add");
+  const auto launch = [&](const cl::Kernel& kernel, cl::Event* event) {
+    runtime::check(queue.commands.enqueueNDRangeKernel(kernel, cl::NullRange, 1, 1, nullptr, event),
+                   "launching a bare kernel");
+  };
+  const auto launch_on_buffers = [&](cl::Event* event) {
+    for (cl_uint i = 0; i < buffers.size(); ++i) add.setArg(i, buffers.at(i));
+    launch(add, event);
   };
 
-  std::array<Subject, 4> subjects{{
-      {.name = "bare launch", .call = [&] { launch(nullptr); }},
+  std::array<Subject, 5> subjects{{
+      {.name = "bare launch, no arguments", .call = [&] { launch(empty, nullptr); }},
+      {.name = "bare launch on three buffers", .call = [&] { launch_on_buffers(nullptr); }},
       {.name = "gemmsmith_gemm without a result",
        .call =
            [&] {
              detail::check(
                  gemmsmith_gemm(context.raw(), &a.raw(), &b.raw(), &c.raw(), nullptr, nullptr));
            }},
-      {.name = "bare launch with an event",
+      {.name = "bare launch on three buffers, with an event",
        .call =
            [&] {
              cl::Event event;
-             launch(&event);
+             launch_on_buffers(&event);
            }},
       {.name = "gemmsmith::gemm, which has an event", .call = [&] { gemm(context, a, b, c); }},
   }};

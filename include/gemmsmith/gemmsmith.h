@@ -118,7 +118,8 @@ GEMMSMITH_API gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const 
                                               gemmsmith_result** result);
 
 GEMMSMITH_API gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result);
-/* Completes when all of the call's work has. It belongs to the result: retain it to keep it. */
+/* Completes when all of the call's work has. It belongs to the result: retain it to keep it.
+ * Asking for it flushes the queue, so any queue may wait for it. */
 GEMMSMITH_API struct _cl_event* gemmsmith_result_event(const gemmsmith_result* result);
 /* A line for people that names the kernels used. It belongs to the result. */
 GEMMSMITH_API const char* gemmsmith_result_plan(const gemmsmith_result* result);

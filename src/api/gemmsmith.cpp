@@ -86,7 +86,7 @@ gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view
     auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
     auto completion = context->engine.multiply(api::read_call(a, b, c, options), made != nullptr);
     if (made) {
-      made->completion = std::move(completion);
+      *made = {.completion = std::move(completion), .queue = context->engine.queue().commands};
       *result = made.release();
     }
   });
@@ -100,7 +100,10 @@ gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result) {
 }
 
 cl_event gemmsmith_result_event(const gemmsmith_result* result) {
-  return result != nullptr ? result->completion.event() : nullptr;
+  if (result == nullptr) return nullptr;
+  // Another queue that waits for the event may otherwise wait for ever.
+  result->queue.flush();
+  return result->completion.event();
 }
 
 const char* gemmsmith_result_plan(const gemmsmith_result* result) {

@@ -9,4 +9,5 @@ struct gemmsmith_context {
 
 struct gemmsmith_result {
   gemmsmith::execute::Completion completion;
+  cl::CommandQueue queue;
 };

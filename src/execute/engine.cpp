@@ -8,10 +8,10 @@
 namespace gemmsmith::execute {
 namespace {
 
-using core::DeviceTraits;
-using core::Problem;
-
 constexpr Index least_useful_scratch = Index{64} << 10;
+
+/// Some drivers start nothing until a flush, whose microsecond or two only short work would notice.
+constexpr double seconds_worth_a_flush = 1e-4;
 
 bool changes_nothing(const Call& call) {
   const bool in_place = call.c.host == call.out.host && call.c.buffer == call.out.buffer &&
@@ -20,15 +20,12 @@ bool changes_nothing(const Call& call) {
 }
 
 /// Narrows `constraints` so that the next plan avoids the cause of `failure`; false if none can.
-bool avoid(const KernelFailure& failure, const Problem& problem, const DeviceTraits& device,
-           plan::Constraints& constraints) {
+bool avoid(const KernelFailure& failure, plan::Constraints& constraints) {
   if (failure.status() != Status::out_of_memory) {
     constraints.excluded.push_back(failure.kernel());
     return true;
   }
-  const auto plans = plan::candidates(problem, device, constraints);
-  const Index scratch =
-      plans.empty() ? 0 : plan::scratch_bytes(plans.front().plan, problem.type, device);
+  const Index scratch = failure.scratch_bytes();
   constraints.scratch_budget = scratch / 4 >= least_useful_scratch ? scratch / 4 : 0;
   return scratch > 0;
 }
@@ -57,8 +54,8 @@ Completion Engine::multiply(const Call& call, bool wants_event) {
     completion = enqueue(valid, wants_event || touches_host(call));
     if (touches_host(call)) runtime::wait_for(completion.event);
   }
-  // Another queue that waits for the event may otherwise wait for ever.
-  if (wants_event) runtime::check(queue().commands.flush(), "flushing the queue");
+  // The work is queued whatever this returns, and the next wait reports a broken queue.
+  if (completion.plan && completion.plan->seconds > seconds_worth_a_flush) queue().commands.flush();
   return completion;
 }
 
@@ -88,7 +85,7 @@ Completion Engine::plan_and_enqueue(const Call& call, const core::Problem& probl
   std::optional<KernelFailure> first_failure;
   for (;;) {
     if (failure && !first_failure) first_failure = failure;
-    if (failure && !avoid(*failure, problem, device(), constraints)) break;
+    if (failure && !avoid(*failure, constraints)) break;
     const auto candidates = plan::candidates(problem, device(), constraints);
     if (candidates.empty()) break;
     try {
@@ -120,7 +117,7 @@ void Engine::note_fallback(const KernelFailure& failure, const plan::Constraints
       failed_kernels_.push_back(kernel);
     }
   }
-  if (warned_of_.insert(failed).second) {
+  if (warned_of_.insert(failure.kernel().family).second) {
     core::log_warning(fmt::format("using {} in place of {} on {}: {}", substitute.summary, failed,
                                   device().name, failure.what()));
   }

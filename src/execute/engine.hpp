@@ -49,7 +49,7 @@ class Engine {
 
   std::mutex failures_mutex_;
   std::vector<kernels::Kernel> failed_kernels_;
-  std::set<std::string> warned_of_;
+  std::set<const kernels::Family*> warned_of_;
 };
 
 } // namespace gemmsmith::execute

@@ -80,7 +80,7 @@ std::vector<Entry> Executor::build(const kernels::Kernel& kernel, const core::Pr
     return entries_of(programs_.get({.text = program.source, .options = build_options}, rehearse),
                       program);
   } catch (const Error& error) {
-    throw KernelFailure(error, kernel);
+    throw KernelFailure(error, kernel, 0);
   }
 }
 
@@ -88,6 +88,7 @@ PreparedPlan Executor::prepare(const plan::Plan& plan, const core::Problem& prob
   PreparedPlan prepared{.steps = {},
                         .scratch_bytes =
                             plan::scratch_bytes(plan, problem.type, queue_.device.traits),
+                        .seconds = plan::predicted_seconds(plan, problem, queue_.device.traits),
                         .summary = plan::summary(plan)};
   for (const plan::Step& step : plan.steps) {
     core::Problem region = core::sub_problem(problem, step.region);
@@ -108,7 +109,7 @@ cl_mem Executor::reserve_scratch(const PreparedPlan& plan) {
     const auto bytes = std::bit_ceil(static_cast<std::uint64_t>(plan.scratch_bytes));
     return scratch_.reserve(queue_, static_cast<Index>(bytes))();
   } catch (const Error& error) {
-    throw KernelFailure(error, plan.steps.front().step.kernel);
+    throw KernelFailure(error, plan.steps.front().step.kernel, plan.scratch_bytes);
   }
 }
 
@@ -140,7 +141,7 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
       // Some drivers allocate a buffer only at its first use.
       if (error.status() == Status::out_of_memory) scratch_.release();
       if (progress.is_empty() && error.status() != Status::invalid_argument) {
-        throw KernelFailure(error, step.kernel);
+        throw KernelFailure(error, step.kernel, plan.scratch_bytes);
       }
       progress.fail(error, call);
     }

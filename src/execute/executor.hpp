@@ -14,13 +14,18 @@ namespace gemmsmith::execute {
 /// A kernel that could not be built, given its scratch or launched, before anything was written.
 class KernelFailure : public Error {
  public:
-  KernelFailure(const Error& cause, kernels::Kernel failed)
-      : Error(cause), kernel_(std::make_shared<const kernels::Kernel>(std::move(failed))) {}
+  KernelFailure(const Error& cause, kernels::Kernel failed, Index scratch_bytes)
+      : Error(cause), kernel_(std::make_shared<const kernels::Kernel>(std::move(failed))),
+        scratch_bytes_(scratch_bytes) {}
 
   [[nodiscard]] const kernels::Kernel& kernel() const { return *kernel_; }
 
+  /// What the plan was holding or asking for when it failed.
+  [[nodiscard]] Index scratch_bytes() const { return scratch_bytes_; }
+
  private:
   std::shared_ptr<const kernels::Kernel> kernel_; // shared, so that copying cannot throw
+  Index scratch_bytes_;
 };
 
 /// A kernel function of a built program.
@@ -39,6 +44,7 @@ struct PreparedPlan {
 
   std::vector<Step> steps;
   Index scratch_bytes = 0;
+  double seconds = 0; ///< predicted
   std::string summary;
 };
 

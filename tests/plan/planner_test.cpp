@@ -57,9 +57,9 @@ TEST(Planner, EachKindOfDeviceGetsItsOwnKernel) {
   EXPECT_EQ(first_label(h100()), "tiled 128x128x8/16x8");
   EXPECT_EQ(first_label(uhd630()), "tiled 128x64x8/8x4");
   EXPECT_EQ(first_label(tiny_gpu()), "tiled 16x16x8/4x2");
-  EXPECT_EQ(first_label(cpu_with_vectors_of(8)), "cpu 6x16");
-  EXPECT_EQ(first_label(cpu_with_vectors_of(8), Type::f64), "cpu 6x8");
-  EXPECT_EQ(first_label(cpu_with_vectors_of(16)), "cpu 6x64");
+  EXPECT_EQ(first_label(cpu_with_vectors_of(8)), "cpu 6x16 prepacked");
+  EXPECT_EQ(first_label(cpu_with_vectors_of(8), Type::f64), "cpu 6x8 prepacked");
+  EXPECT_EQ(first_label(cpu_with_vectors_of(16)), "cpu 6x64 prepacked");
 }
 
 TEST(Planner, SmallProductsGetEnoughTilesToFillTheDevice) {
