@@ -52,6 +52,8 @@ set(environment
 if(GEMMSMITH_SANITIZE)
   # GCC 12's sanitizers crash at random under recent kernels' address randomisation.
   set(launcher ${SETARCH} --addr-no-randomize)
+  # Mesa leaks in modules that it unloads, which no suppression can then name.
+  list(APPEND environment OCL_ICD_VENDORS=pocl.icd GEMMSMITH_DEVICE=cpu)
 endif()
 
 function(add_suite name)

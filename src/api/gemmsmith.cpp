@@ -62,7 +62,9 @@ gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* optio
             : runtime::open_queue(runtime::all_devices().at(runtime::find_device(device)));
     const auto limit = static_cast<core::Index>(
         std::min<std::uint64_t>(chosen.memory_limit, std::numeric_limits<core::Index>::max()));
-    *context = new gemmsmith_context{.engine = {queue, limit}};
+    *context =
+        new gemmsmith_context{.engine = {queue, limit},
+                              .queue = std::make_shared<const cl::CommandQueue>(queue.commands)};
   });
 }
 
@@ -86,7 +88,7 @@ gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view
     auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
     auto completion = context->engine.multiply(api::read_call(a, b, c, options), made != nullptr);
     if (made) {
-      *made = {.completion = std::move(completion), .queue = context->engine.queue().commands};
+      *made = {.completion = std::move(completion), .queue = context->queue};
       *result = made.release();
     }
   });
@@ -102,7 +104,7 @@ gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result) {
 cl_event gemmsmith_result_event(const gemmsmith_result* result) {
   if (result == nullptr) return nullptr;
   // Another queue that waits for the event may otherwise wait for ever.
-  result->queue.flush();
+  result->queue->flush();
   return result->completion.event();
 }
 

@@ -5,9 +5,11 @@
 
 struct gemmsmith_context {
   gemmsmith::execute::Engine engine;
+  /// For results to share. A reference of their own would cost a flush at each release.
+  std::shared_ptr<const cl::CommandQueue> queue;
 };
 
 struct gemmsmith_result {
   gemmsmith::execute::Completion completion;
-  cl::CommandQueue queue;
+  std::shared_ptr<const cl::CommandQueue> queue;
 };
