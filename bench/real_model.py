@@ -66,7 +66,7 @@ def main() -> int:
     model = arguments.model or download_model()
     tensors = load_file(model)
 
-    print("| product | MxNxK | error | NumPy's in f32 | worst element, of its bound | plan |")
+    print("| product | MxNxK | plan | error | NumPy's in f32 | worst element |")
     print("|---|---|---|---|---|---|")
     all_within_bound = True
     for product in PRODUCTS:
@@ -79,7 +79,7 @@ def main() -> int:
         ours, numpys = (np.linalg.norm(c - exact) / np.linalg.norm(exact) for c in (result, a @ b))
         worst = np.max(np.abs(result - exact) / bound)
         all_within_bound &= bool(worst <= 1)
-        print(f"| {product} | {m}x{n}x{k} | {ours:.1e} | {numpys:.1e} | {worst:.1%} | {plan} |")
+        print(f"| {product} | {m}x{n}x{k} | {plan} | {ours:.1e} | {numpys:.1e} | {worst:.1%} |")
     return 0 if all_within_bound else 1
 
 
