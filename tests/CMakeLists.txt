@@ -1,11 +1,11 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
-find_program(OCLGRIND oclgrind REQUIRED)
 find_program(SETARCH setarch REQUIRED)
 find_file(POLARIS_BITCODE polaris10-amdgcn-mesa-mesa3d.bc PATHS /usr/lib/clc REQUIRED)
 set(GEMMSMITH_AMDGPU_CLANG clang-15 CACHE STRING "The clang of the same version as libclc")
 find_program(AMDGPU_CLANG ${GEMMSMITH_AMDGPU_CLANG} REQUIRED)
+option(GEMMSMITH_TEST_OCLGRIND "Test under Oclgrind, which Debian 13 lacks" ON)
 option(GEMMSMITH_TEST_CLOVER "Test on Clover, which Mesa 25.2 and later lack" ON)
 
 add_library(test_support OBJECT support/main.cpp support/traits.cpp)
@@ -87,13 +87,16 @@ add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package)
 
 set(portable --gtest_filter=Families.*Random*:Families.*Tight*:BlasRules.*:Queue.*Event*:Queue.*Empty*)
-add_suite(oclgrind
-  COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api ${device}
-          --gtest_filter=Families.*Random*:Families.*Tight*
-  ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=10)
-# Oclgrind reports on standard error and leaves the exit status alone.
-set_tests_properties(oclgrind PROPERTIES
-  FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
+if(GEMMSMITH_TEST_OCLGRIND)
+  find_program(OCLGRIND oclgrind REQUIRED)
+  add_suite(oclgrind
+    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api ${device}
+            --gtest_filter=Families.*Random*:Families.*Tight*
+    ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=10)
+  # Oclgrind reports on standard error and leaves the exit status alone.
+  set_tests_properties(oclgrind PROPERTIES
+    FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
+endif()
 add_suite(rusticl COMMAND ${device} ${portable}
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
 if(GEMMSMITH_TEST_CLOVER)
