@@ -39,8 +39,7 @@ void add_json(CLI::App& command, CommonOptions& common) {
   command.add_flag("--json", common.json, "JSON on standard output, all else on standard error");
 }
 
-CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
-                      CommonOptions& common) {
+CLI::App& add_command(CLI::App& app, const char* name, const char* help, CommonOptions& common) {
   CLI::App& command = *app.add_subcommand(name, help);
   add_json(command, common);
   command.add_option("--device", common.device, "An index, gpu, cpu, gpu:1 or part of a name");

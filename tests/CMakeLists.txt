@@ -5,8 +5,6 @@ find_program(SETARCH setarch REQUIRED)
 find_file(POLARIS_BITCODE polaris10-amdgcn-mesa-mesa3d.bc PATHS /usr/lib/clc REQUIRED)
 set(GEMMSMITH_AMDGPU_CLANG clang-15 CACHE STRING "The clang of the same version as libclc")
 find_program(AMDGPU_CLANG ${GEMMSMITH_AMDGPU_CLANG} REQUIRED)
-option(GEMMSMITH_TEST_OCLGRIND "Test under Oclgrind, which Debian 13 lacks" ON)
-option(GEMMSMITH_TEST_CLOVER "Test on Clover, which Mesa 25.2 and later lack" ON)
 
 add_library(test_support OBJECT support/main.cpp support/traits.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -87,22 +85,17 @@ add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package)
 
 set(portable --gtest_filter=Families.*Random*:Families.*Tight*:BlasRules.*:Queue.*Event*:Queue.*Empty*)
-if(GEMMSMITH_TEST_OCLGRIND)
-  find_program(OCLGRIND oclgrind REQUIRED)
-  add_suite(oclgrind
-    COMMAND ${OCLGRIND} --data-races --uniform-writes --check-api ${device}
-            --gtest_filter=Families.*Random*:Families.*Tight*
-    ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=10)
-  # Oclgrind reports on standard error and leaves the exit status alone.
-  set_tests_properties(oclgrind PROPERTIES
-    FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
-endif()
+add_suite(oclgrind
+  COMMAND oclgrind --data-races --uniform-writes --check-api ${device}
+          --gtest_filter=Families.*Random*:Families.*Tight*
+  ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=10)
+# Oclgrind reports on standard error and leaves the exit status alone.
+set_tests_properties(oclgrind PROPERTIES
+  FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
 add_suite(rusticl COMMAND ${device} ${portable}
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
-if(GEMMSMITH_TEST_CLOVER)
-  add_suite(clover COMMAND ${device} ${portable}
-    ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
-endif()
+add_suite(clover COMMAND ${device} ${portable}
+  ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
 
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Random*
   ENVIRONMENT GEMMSMITH_TEST_CONFIGS=60)

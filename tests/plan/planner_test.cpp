@@ -54,7 +54,7 @@ TEST(Planner, EachKindOfDeviceGetsItsOwnKernel) {
     return kernels::label(best(cube(4096, type), device).steps.front().kernel);
   };
   EXPECT_EQ(first_label(rx580()), "tiled 128x128x8/8x8");
-  EXPECT_EQ(first_label(h100()), "tiled 128x128x8/16x8");
+  EXPECT_EQ(first_label(h100()), "tiled 128x128x8/8x16");
   EXPECT_EQ(first_label(uhd630()), "tiled 128x64x8/8x4");
   EXPECT_EQ(first_label(tiny_gpu()), "tiled 16x16x8/4x2");
   EXPECT_EQ(first_label(cpu_with_vectors_of(8)), "cpu 6x16 prepacked");

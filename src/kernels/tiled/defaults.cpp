@@ -11,9 +11,10 @@ using enum core::ArchitectureId;
 // Columns, in the order of Settings:
 //     tile          wave     thread  widths unroll stages prefetch overlap ahead pad band
 
-// Measured on an H100.
-constexpr std::array<Settings, 7> nvidia_f32{{
-  {128, 128,  8,   64, 64,   16, 8,   4, 4,    8,     2,       2,      1,    1,  1,   8},
+// Measured on an H100 and an H200. The second row serves where loads are too narrow for the first.
+constexpr std::array<Settings, 8> nvidia_f32{{
+  {128, 128,  8,   64, 64,   8, 16,   4, 4,    8,     2,       2,      1,    1,  1,   8},
+  {128, 128,  8,   64, 64,   16, 8,   4, 4,    8,     2,       2,      0,    1,  1,   8},
   { 64, 128, 16,   32, 64,    8, 8,   4, 4,   16,     2,       2,      0,    1,  1,   8},
   {128,  64, 16,   32, 64,    8, 8,   4, 4,   16,     2,       2,      0,    1,  1,   8},
   { 64,  64, 16,   16, 32,    4, 4,   4, 4,   16,     2,       2,      0,    1,  1,   8},
@@ -115,9 +116,9 @@ std::vector<Settings> default_settings(const Problem& problem, const DeviceTrait
     if (!fitting.empty()) break;
   }
   // Overlap leaves the place of each load to the compiler, which suits only a few wide ones.
-  for (Settings& s : fitting) {
-    if (!has_only_wide_loads(s, problem)) s.overlap = 0;
-  }
+  std::erase_if(fitting, [&](const Settings& s) {
+    return s.overlap > 0 && !has_only_wide_loads(s, problem);
+  });
   return fitting;
 }
 

@@ -114,7 +114,11 @@ INLINE void take_step(__local const real* stage, Corner item, int step, Fragment
   Fragments read;
   read_fragments(stage, item, step, &read);
   multiply_add(READ_AHEAD ? pending : &read, sums);
-  *pending = read;
+  // Rusticl miscompiles the assignment of a struct that holds arrays.
+#pragma unroll
+  for (int i = 0; i < THREAD_M; ++i) pending->a[i] = read.a[i];
+#pragma unroll
+  for (int j = 0; j < THREAD_N; ++j) pending->b[j] = read.b[j];
 }
 
 INLINE void fetch_tiles(Loaders* loaders) {
