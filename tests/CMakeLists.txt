@@ -82,7 +82,7 @@ endif()
 add_suite(host COMMAND ${host})
 add_suite(device COMMAND ${device} --gtest_filter=-Release.*)
 add_suite(cli COMMAND ${pytest} tests/cli tests/process)
-add_suite(package COMMAND ${pytest} tests/package)
+add_suite(package COMMAND ${pytest} tests/package tests/scripts)
 
 set(portable --gtest_filter=Families.*Random*:Families.*Tight*:BlasRules.*:Queue.*Event*:Queue.*Empty*)
 add_suite(oclgrind
@@ -99,5 +99,7 @@ add_suite(clover COMMAND ${device} ${portable}
 
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Random*
   ENVIRONMENT GEMMSMITH_TEST_CONFIGS=60)
+add_suite(rusticl-defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*
+  ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl)
 add_suite(real-model LABEL release
   COMMAND ${Python_EXECUTABLE} bench/real_model.py $<TARGET_FILE:gemmsmith_cli>)
