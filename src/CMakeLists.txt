@@ -34,7 +34,7 @@ target_link_libraries(gemmsmith_internal
 
 # What only front ends need.
 if(Eigen3_FOUND)
-  file(GLOB tool_sources CONFIGURE_DEPENDS io/*.cpp tune/*.cpp)
+  file(GLOB tool_sources CONFIGURE_DEPENDS inspect/*.cpp io/*.cpp tune/*.cpp)
   add_library(gemmsmith_tools STATIC ${tool_sources})
   target_link_libraries(gemmsmith_tools PUBLIC gemmsmith_internal PRIVATE Eigen3::Eigen)
 endif()

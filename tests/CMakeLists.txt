@@ -12,12 +12,9 @@ add_library(test_support OBJECT support/main.cpp support/traits.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC gemmsmith_tools GTest::gmock rapidcheck)
 
-add_executable(host_tests
-  core/device_selection_test.cpp core/lru_cache_test.cpp core/overlap_test.cpp core/text_test.cpp
-  io/binary_test.cpp io/element_test.cpp io/text_matrix_test.cpp
-  kernels/config_test.cpp kernels/offline_amd_test.cpp kernels/offline_nvidia_test.cpp
-  plan/matrix_units_test.cpp plan/planner_test.cpp plan/serialise_test.cpp plan/shortcut_test.cpp
-  runtime/disk_cache_test.cpp tune/measurement_test.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp inspect/*.cpp io/*.cpp plan/*.cpp tune/*.cpp
+  kernels/config_test.cpp kernels/offline_*.cpp runtime/disk_cache_test.cpp)
+add_executable(host_tests ${host_sources})
 target_link_libraries(host_tests PRIVATE test_support)
 target_compile_definitions(host_tests PRIVATE
   OFFLINE_CLANG="${OFFLINE_CLANG}" POLARIS_BITCODE="${POLARIS_BITCODE}"
@@ -25,12 +22,11 @@ target_compile_definitions(host_tests PRIVATE
 
 # These run on the device that GEMMSMITH_DEVICE names. The linker puts support/spy.cpp between the
 # library and the driver, so the library needs no hooks for faults.
-add_executable(device_tests
-  support/spy.cpp support/trial.cpp
-  api/arguments_test.cpp api/blas_rules_test.cpp api/large_test.cpp api/prepared_test.cpp api/sixteen_bit_test.cpp
-  execute/fallback_test.cpp execute/known_answers_test.cpp execute/memory_test.cpp execute/queue_test.cpp
-  execute/tolerance_test.cpp
-  kernels/families_test.cpp kernels/matrix_sums_test.cpp kernels/split_test.cpp runtime/program_cache_test.cpp)
+file(GLOB device_sources CONFIGURE_DEPENDS api/*.cpp execute/*.cpp kernels/*.cpp runtime/*.cpp
+  support/*.cpp)
+list(REMOVE_ITEM device_sources ${host_sources})
+list(FILTER device_sources EXCLUDE REGEX "/support/(main|traits)[.]cpp$")
+add_executable(device_tests ${device_sources})
 target_link_libraries(device_tests PRIVATE test_support)
 foreach(function clCreateBuffer clCreateProgramWithSource clEnqueueNDRangeKernel)
   target_link_options(device_tests PRIVATE LINKER:--wrap=${function})

@@ -1,5 +1,7 @@
 #include "kernels/tiled/defaults.hpp"
 
+#include "kernels/tiled/amd_ladders.hpp"
+
 namespace gemmsmith::kernels::tiled {
 namespace {
 
@@ -28,30 +30,6 @@ constexpr std::array<Settings, 5> nvidia_f64{{
   { 64,  64, 16,   16, 32,    4, 4,   2, 2,   16,     2,       2,      0,    1,  1,   8},
   { 32,  32, 32,    8, 16,    2, 2,   2, 2,   32,     2,       2,      0,    1,  1,   8},
   { 16,  16, 32,    8, 16,    2, 2,   2, 2,   32,     2,       2,      0,    1,  1,   8},
-}};
-
-// Waves of 64. Chosen from offline compilation: at most 128 registers keep two waves on a SIMD,
-// and a second set of fragments would pass that with unaligned operands.
-constexpr std::array<Settings, 5> gcn_f32{{
-  {128, 128,  8,   64, 64,    8, 8,   4, 4,    8,     2,       1,      0,    0,  1,   4},
-  { 64, 128,  8,   32, 64,    4, 8,   4, 4,    8,     2,       1,      0,    0,  1,   4},
-  { 64,  64, 16,   32, 32,    4, 4,   4, 4,    8,     2,       1,      0,    0,  1,   4},
-  { 32,  32, 16,   32, 32,    4, 4,   4, 4,    8,     1,       1,      0,    0,  1,   4},
-  { 16,  16, 32,   16, 16,    2, 2,   2, 4,    8,     1,       1,      0,    0,  1,   4},
-}};
-constexpr std::array<Settings, 3> gcn_f64{{
-  { 64,  64,  8,   32, 32,    4, 4,   2, 2,    4,     2,       1,      0,    0,  1,   4},
-  { 32,  32, 16,   16, 16,    2, 2,   2, 2,    8,     2,       1,      0,    0,  1,   4},
-  { 16,  16, 16,   16, 16,    2, 2,   2, 2,    8,     1,       1,      0,    0,  1,   4},
-}};
-
-// Waves of 32, and registers to spare.
-constexpr std::array<Settings, 5> rdna_f32{{
-  {128, 128,  8,   32, 64,    8, 8,   4, 4,    8,     2,       1,      0,    1,  1,   8},
-  { 64, 128,  8,   32, 64,    8, 8,   4, 4,    8,     2,       1,      0,    1,  1,   8},
-  { 64,  64, 16,   16, 32,    4, 4,   4, 4,    8,     2,       1,      0,    1,  1,   8},
-  { 32,  32, 16,   16, 32,    4, 4,   4, 4,    8,     2,       1,      0,    1,  1,   8},
-  { 16,  16, 32,    8, 16,    2, 2,   2, 4,    8,     2,       1,      0,    1,  1,   8},
 }};
 
 // Waves of 16, whose lanes have 64 registers each.
