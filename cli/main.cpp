@@ -1,14 +1,9 @@
 // The command line's grammar, and the one place where errors become exit statuses.
 #include "cli/commands.hpp"
-#include "core/text.hpp"
-#include "core/types.hpp"
-#include "io/matrix_file.hpp"
-
-#include <CLI/CLI.hpp>
+#include "cli/product_grammar.hpp"
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 
 namespace gemmsmith::cli {
 namespace {
@@ -21,22 +16,6 @@ struct Options {
   ExplainOptions explain;
 };
 
-template <class Target, class Value>
-void add_choice(CLI::App& command, const std::string& flag, Target& target,
-                const std::map<std::string, Value>& choices, const std::string& help) {
-  command
-      .add_option_function<std::string>(
-          flag, [&target, choices](const std::string& name) { target = choices.at(name); }, help)
-      ->check(CLI::IsMember(choices));
-}
-
-template <class Value, std::size_t Count>
-std::map<std::string, Value> by_name(const std::array<Value, Count>& values) {
-  std::map<std::string, Value> named;
-  for (const Value value : values) named.emplace(core::name_of(value), value);
-  return named;
-}
-
 void add_json(CLI::App& command, CommonOptions& common) {
   command.add_flag("--json", common.json, "JSON on standard output, all else on standard error");
 }
@@ -45,67 +24,6 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* help, CommonO
   CLI::App& command = *app.add_subcommand(name, help);
   add_json(command, common);
   command.add_option("--device", common.device, "An index, gpu, cpu, gpu:1 or part of a name");
-  return command;
-}
-
-void add_product_options(CLI::App& command, ProductOptions& product,
-                         const std::string& default_type) {
-  command.add_flag("--trans-a", product.trans_a, "A is stored transposed");
-  command.add_flag("--trans-b", product.trans_b, "B is stored transposed");
-  add_choice(command, "--dtype", product.type, by_name(core::all_types),
-             "The type of A and B (default: " + default_type + ")");
-  add_choice(command, "--out-dtype", product.output_type, by_name(core::all_types),
-             "The result's type: that of A and B (the default), or f32 if they have 16 bits");
-  command.add_option("--accuracy", product.accuracy,
-                     "full (the default), strict, or a tolerance such as 1e-3");
-}
-
-CLI::App& add_multiply(CLI::App& app, Options& all) {
-  CLI::App& command =
-      add_command(app, "multiply", "Compute alpha*A*B + beta*C from files", all.common);
-  MultiplyOptions& options = all.multiply;
-  command.add_option("A", options.a, "A .npy file, a text file or FILE.safetensors:NAME")
-      ->required();
-  command.add_option("B", options.b, "Likewise");
-  command.add_option("-o,--output", options.output,
-                     "A .npy or .csv file (default: print the result)");
-  command.add_option("--c", options.c, "The matrix that beta scales");
-  command.add_option("--alpha", options.alpha, "Default: 1");
-  command.add_option("--beta", options.beta, "Default: 1 with --c, else 0");
-  add_product_options(command, all.product, "the widest of the inputs");
-  add_choice(command, "--decimal", options.decimal,
-             std::map<std::string, char>{{"point", '.'}, {"comma", ','}},
-             "The decimal mark of text files that leave it in doubt");
-  command.add_option("--memory-limit", options.memory_limit,
-                     "The most device memory to use, as in 256M");
-  return command;
-}
-
-CLI::App& add_bench(CLI::App& app, Options& all) {
-  CLI::App& command =
-      add_command(app, "bench", "Measure speed and error beside other libraries", all.common);
-  BenchOptions& options = all.bench;
-  command.add_option("shape", options.shapes, "MxNxK: A is M by K, and B is K by N");
-  command.add_option("--shapes", options.shapes_file,
-                     "A CSV file with columns m, n, k, trans_a, trans_b");
-  add_product_options(command, all.product, "f32");
-  command.get_option("--accuracy")
-      ->description("full (the default), strict, a tolerance such as 1e-3, or several with commas");
-  command
-      .add_option("--peers", options.peers, "Separated by commas (default: all that are present)")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember({"clblast", "openblas", "cublas", "none"}));
-  command.add_option("--samples", options.samples, "Timed batches for each library (default: 9)")
-      ->check(CLI::Range(2, 10000));
-  command
-      .add_option("--kernel", options.kernels,
-                  "Also time this one, as in tiled:tile_k=16; may repeat")
-      ->allow_extra_args(false);
-  command.add_flag("--packed", options.packed, "Also time calls whose B was packed beforehand");
-  command.add_option("--plan", options.plan_file, "Also time the plan that explain --json saved");
-  command.add_option("--clblast-parameters", options.clblast_file,
-                     "The JSON of clblast_tuner_xgemm, as one more candidate for tuned CLBlast");
   return command;
 }
 
@@ -127,8 +45,12 @@ int run(int argc, const char* const* argv) {
 
   const CLI::App& devices_command =
       add_command(app, "devices", "List the devices and what they can do", all.common);
-  const CLI::App& multiply_command = add_multiply(app, all);
-  const CLI::App& bench_command = add_bench(app, all);
+  CLI::App& multiply_command =
+      add_command(app, "multiply", "Compute alpha*A*B + beta*C from files", all.common);
+  add_multiply_options(multiply_command, all.product, all.multiply);
+  CLI::App& bench_command =
+      add_command(app, "bench", "Measure speed and error beside other libraries", all.common);
+  add_bench_options(bench_command, all.product, all.bench);
   const CLI::App& check_command =
       add_command(app, "check", "Test a device and its driver against a reference", all.common);
   const CLI::App& explain_command = add_explain(app, all);
@@ -160,26 +82,6 @@ int report(const char* message, int status) {
 }
 
 } // namespace
-
-Accuracy accuracy_of(const ProductOptions& product) {
-  return io::about_file("--accuracy", [&] { return core::parse_accuracy(product.accuracy); });
-}
-
-std::vector<Accuracy> accuracies_of(const ProductOptions& product) {
-  std::vector<Accuracy> accuracies;
-  for (const std::string_view text : core::split(product.accuracy, ',')) {
-    accuracies.push_back(io::about_file("--accuracy", [&] { return core::parse_accuracy(text); }));
-  }
-  return accuracies;
-}
-
-core::Types types_of(const ProductOptions& product, Type default_type) {
-  const Type operand = product.type.value_or(default_type);
-  const core::Types types = core::types_for(operand, product.output_type.value_or(operand));
-  io::about_file("--out-dtype", [&types] { core::check_types(types); });
-  return types;
-}
-
 } // namespace gemmsmith::cli
 
 int main(int argc, char** argv) {
