@@ -21,7 +21,7 @@ int cuda_type(Type type) {
     case Type::f64: return 1;
     case Type::f16: return 2;
     case Type::bf16: return 14;
-    case Type::f32: break;
+    default: break;
   }
   return 0;
 }

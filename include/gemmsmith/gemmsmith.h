@@ -36,8 +36,21 @@ typedef int32_t gemmsmith_type;
 enum {
   GEMMSMITH_F32 = 1,
   GEMMSMITH_F64 = 2,
-  GEMMSMITH_F16 = 3, /* IEEE binary16 */
-  GEMMSMITH_BF16 = 4 /* the upper half of an f32 */
+  GEMMSMITH_F16 = 3,  /* IEEE binary16 */
+  GEMMSMITH_BF16 = 4, /* the upper half of an f32 */
+  GEMMSMITH_C64 = 5,  /* a real and an imaginary f32 */
+  GEMMSMITH_C128 = 6  /* the same in f64 */
+};
+
+typedef int32_t gemmsmith_activation;
+enum {
+  GEMMSMITH_NO_ACTIVATION = 0,
+  GEMMSMITH_RELU = 1,
+  GEMMSMITH_GELU = 2,      /* x times the normal distribution function */
+  GEMMSMITH_GELU_TANH = 3, /* its usual approximation by tanh */
+  GEMMSMITH_SILU = 4,
+  GEMMSMITH_SIGMOID = 5,
+  GEMMSMITH_TANH = 6
 };
 
 /* The form in which a kernel multiplies the elements of A and B. Sums are f32, except for F64. */
@@ -73,8 +86,11 @@ typedef struct gemmsmith_result gemmsmith_result;
 /* A matrix on the device, prepared once for many products. It may outlive its context. */
 typedef struct gemmsmith_operand gemmsmith_operand;
 
-/* A matrix in memory that the caller owns. Element (i, j) lies offset + i * row_stride +
- * j * col_stride elements from the start of `host`, `buffer` or `prepared`, of which one is set. */
+enum { GEMMSMITH_MAX_BATCH_AXES = 4 };
+
+/* A matrix, or a batch of them, in memory that the caller owns. Element (i, j) lies offset +
+ * i * row_stride + j * col_stride elements from the start of `host`, `buffer` or `prepared`, of
+ * which one is set. */
 typedef struct gemmsmith_view {
   size_t struct_size;
   const void* host;
@@ -83,8 +99,17 @@ typedef struct gemmsmith_view {
   int64_t rows, cols;
   int64_t row_stride, col_stride;
   gemmsmith_type type;
-  int32_t reserved; /* zero */
+  int32_t conjugate; /* 1: read as its complex conjugate. Only for A and B. */
   const gemmsmith_operand* prepared;
+  /* Zero for one matrix. The outermost axis comes first. An input is broadcast, as in NumPy, along
+   * the output's axes that it lacks or in which its size is 1. */
+  int32_t batch_axes;
+  int32_t reserved; /* zero */
+  int64_t batch_sizes[GEMMSMITH_MAX_BATCH_AXES];
+  int64_t batch_strides[GEMMSMITH_MAX_BATCH_AXES];
+  /* If not NULL, in place of batch_strides: what each matrix adds to `offset`, with the last axis
+   * running fastest. A list on the host, which is read before the call returns. */
+  const int64_t* batch_offsets;
 } gemmsmith_view;
 
 /* With real matrices, imag must be zero. */
@@ -115,7 +140,18 @@ typedef struct gemmsmith_gemm_options {
   /* With GEMMSMITH_TOLERANCE, the norm-wise relative error to stay within: above 0 and below 1.
    * Otherwise zero. */
   double tolerance;
+  /* Added before the activation: one row, for every row, or one column. NULL: none. */
+  const gemmsmith_view* bias;
+  gemmsmith_activation activation;
+  int32_t reserved; /* zero */
 } gemmsmith_gemm_options;
+
+/* One product of a group. c_input and bias are as in the options, and may be NULL. */
+typedef struct gemmsmith_product {
+  size_t struct_size;
+  const gemmsmith_view *a, *b, *c;
+  const gemmsmith_view *c_input, *bias;
+} gemmsmith_product;
 
 typedef struct gemmsmith_pack_options {
   size_t struct_size;
@@ -126,6 +162,16 @@ typedef struct gemmsmith_pack_options {
   gemmsmith_accuracy accuracy;
   double tolerance;
 } gemmsmith_pack_options;
+
+typedef struct gemmsmith_compress_options {
+  size_t struct_size;
+  /* Events that must complete before the matrix is read. */
+  struct _cl_event* const* wait_for;
+  uint32_t wait_count;
+  int32_t bits;     /* of each element: 8 or 4 */
+  int32_t block;    /* steps of k that share a scale: 32, 64, 128 or 256 */
+  int32_t reserved; /* zero */
+} gemmsmith_compress_options;
 
 /* As in "1.2.3". */
 GEMMSMITH_API const char* gemmsmith_version(void);
@@ -147,14 +193,22 @@ GEMMSMITH_API void gemmsmith_context_destroy(gemmsmith_context* context);
 GEMMSMITH_API struct _cl_command_queue* gemmsmith_context_queue(const gemmsmith_context* context);
 GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context* context);
 
-/* c = alpha * a * b + beta * c. All have one type, except that with 16-bit a and b, c and c_input
- * may each be f32. With every operand in a buffer, this queues the work and returns;
- * with any on the host, it returns finished. Under a tolerance it also waits for its checks.
- * `options` and `result` may be NULL. */
+/* c = activation(alpha * a * b + beta * c + bias). a and b have one type. c, c_input and the bias
+ * may each have any, but are complex if and only if those are. With every operand in a buffer, this
+ * queues the work and returns; with any on the host, it returns finished. Under a tolerance it also
+ * waits for its checks. `options` and `result` may be NULL. */
 GEMMSMITH_API gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view* a,
                                               const gemmsmith_view* b, const gemmsmith_view* c,
                                               const gemmsmith_gemm_options* options,
                                               gemmsmith_result** result);
+
+/* `count` products that may differ in size, in few launches. None may read or write what another
+ * writes. The options hold for all of them, and have no c_input or bias of their own. */
+GEMMSMITH_API gemmsmith_status gemmsmith_gemm_grouped(gemmsmith_context* context,
+                                                      const gemmsmith_product* products,
+                                                      size_t count,
+                                                      const gemmsmith_gemm_options* options,
+                                                      gemmsmith_result** result);
 
 /* Copies `matrix` to the device, in the form in which products read it fastest on that side.
  * Returns finished, so the matrix may then change or go. `options` may be NULL. */
@@ -162,6 +216,16 @@ GEMMSMITH_API gemmsmith_status gemmsmith_pack(gemmsmith_context* context,
                                               const gemmsmith_view* matrix, gemmsmith_side side,
                                               const gemmsmith_pack_options* options,
                                               gemmsmith_operand** operand);
+/* Likewise, but keeps only small integers and a scale for each block of them. The matrix must be
+ * real and finite. A product may have one such operand. */
+GEMMSMITH_API gemmsmith_status gemmsmith_compress(gemmsmith_context* context,
+                                                  const gemmsmith_view* matrix, gemmsmith_side side,
+                                                  const gemmsmith_compress_options* options,
+                                                  gemmsmith_operand** operand);
+/* The norm-wise relative error of the operand, against the matrix that it was made from. */
+GEMMSMITH_API double gemmsmith_operand_error(const gemmsmith_operand* operand);
+/* The device memory that it holds. */
+GEMMSMITH_API uint64_t gemmsmith_operand_bytes(const gemmsmith_operand* operand);
 /* Work that is already queued goes on. Accepts NULL. */
 GEMMSMITH_API void gemmsmith_operand_destroy(gemmsmith_operand* operand);
 /* For gemmsmith_operand_view, which is the one to call. */
@@ -205,6 +269,27 @@ static inline gemmsmith_pack_options gemmsmith_default_pack_options(void) {
   memset(&options, 0, sizeof options);
   options.struct_size = sizeof options;
   return options;
+}
+
+/* 8 bits, in blocks of 32. */
+static inline gemmsmith_compress_options gemmsmith_default_compress_options(void) {
+  gemmsmith_compress_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
+  options.bits = 8;
+  options.block = 32;
+  return options;
+}
+
+static inline gemmsmith_product
+gemmsmith_product_of(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c) {
+  gemmsmith_product product;
+  memset(&product, 0, sizeof product);
+  product.struct_size = sizeof product;
+  product.a = a;
+  product.b = b;
+  product.c = c;
+  return product;
 }
 
 /* With leading dimension ld, the strides are (ld, 1) for row major and (1, ld) for column major. */

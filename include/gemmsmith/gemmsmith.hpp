@@ -12,6 +12,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gemmsmith {
 
@@ -27,13 +28,22 @@ struct Destroy {
   void operator()(gemmsmith_operand* operand) const { gemmsmith_operand_destroy(operand); }
 };
 
+inline const gemmsmith_view* raw_or_null(const std::optional<ConstView>& view) {
+  return view ? &view->raw() : nullptr;
+}
+
+template <class Raw>
+void set_wait_list(Raw& raw, std::span<_cl_event* const> events) {
+  raw.wait_for = events.data();
+  raw.wait_count = static_cast<std::uint32_t>(events.size());
+}
+
 template <class Raw, class Options>
 void set_common_options(Raw& raw, const Options& options) {
   const std::optional<double> tolerance = options.accuracy.tolerance();
   raw.accuracy = tolerance ? gemmsmith_accuracy{GEMMSMITH_TOLERANCE} : options.accuracy.mode();
   raw.tolerance = tolerance.value_or(0);
-  raw.wait_for = options.wait_for.data();
-  raw.wait_count = static_cast<std::uint32_t>(options.wait_for.size());
+  set_wait_list(raw, options.wait_for);
 }
 
 } // namespace detail
@@ -113,6 +123,9 @@ class Result {
 class Scalar {
  public:
   constexpr Scalar(double real) : raw_{.real = real, .imag = 0} {} // NOLINT(*-explicit-*)
+  template <class Real>
+  constexpr Scalar(std::complex<Real> value) // NOLINT(*-explicit-*)
+      : raw_{.real = value.real(), .imag = value.imag()} {}
 
   [[nodiscard]] constexpr gemmsmith_scalar raw() const { return raw_; }
 
@@ -125,23 +138,61 @@ struct GemmOptions {
   Scalar beta = 0;
   /// The matrix that beta scales, if not the output's old contents.
   std::optional<ConstView> c_input{};
+  /// One row, which is added to every row, or one column.
+  std::optional<ConstView> bias{};
+  Activation activation = Activation::none;
   Accuracy accuracy = Accuracy::full;
   /// cl_events that must complete before any operand is touched.
   std::span<_cl_event* const> wait_for{};
 };
 
-/// c = alpha * a * b + beta * c. With every operand on the device, this queues the work and
-/// returns; with any on the host, it returns finished. Under a tolerance it also waits for its
-/// checks.
-inline Result gemm(const Context& context, const ConstView& a, const ConstView& b, const View& c,
-                   const GemmOptions& options = {}) {
+namespace detail {
+
+/// It points into `options`.
+inline gemmsmith_gemm_options raw_options(const GemmOptions& options) {
   gemmsmith_gemm_options raw = gemmsmith_default_gemm_options();
   raw.alpha = options.alpha.raw();
   raw.beta = options.beta.raw();
-  raw.c_input = options.c_input ? &options.c_input->raw() : nullptr;
-  detail::set_common_options(raw, options);
+  raw.c_input = raw_or_null(options.c_input);
+  raw.bias = raw_or_null(options.bias);
+  raw.activation = static_cast<gemmsmith_activation>(options.activation);
+  set_common_options(raw, options);
+  return raw;
+}
+
+} // namespace detail
+
+/// c = activation(alpha * a * b + beta * c + bias). With every operand on the device, this queues
+/// the work and returns; with any on the host, it returns finished. Under a tolerance it also waits
+/// for its checks.
+inline Result gemm(const Context& context, const ConstView& a, const ConstView& b, const View& c,
+                   const GemmOptions& options = {}) {
+  const gemmsmith_gemm_options raw = detail::raw_options(options);
   gemmsmith_result* result = nullptr;
   detail::check(gemmsmith_gemm(context.raw(), &a.raw(), &b.raw(), &c.raw(), &raw, &result));
+  return Result{result};
+}
+
+struct Product {
+  ConstView a, b;
+  View c;
+  std::optional<ConstView> c_input{}, bias{};
+};
+
+/// Products that may differ in size, in few launches. None may read or write what another writes.
+/// The options hold for all of them, and have no c_input or bias of their own.
+inline Result gemm(const Context& context, std::span<const Product> products,
+                   const GemmOptions& options = {}) {
+  std::vector<gemmsmith_product> group;
+  group.reserve(products.size());
+  for (const Product& product : products) {
+    group.push_back(gemmsmith_product_of(&product.a.raw(), &product.b.raw(), &product.c.raw()));
+    group.back().c_input = detail::raw_or_null(product.c_input);
+    group.back().bias = detail::raw_or_null(product.bias);
+  }
+  const gemmsmith_gemm_options raw = detail::raw_options(options);
+  gemmsmith_result* result = nullptr;
+  detail::check(gemmsmith_gemm_grouped(context.raw(), group.data(), group.size(), &raw, &result));
   return Result{result};
 }
 
@@ -153,6 +204,10 @@ class PreparedOperand {
 
   /// Valid while this object lives.
   [[nodiscard]] ConstView view() const { return ConstView{gemmsmith_operand_view(raw())}; }
+
+  /// Norm-wise and relative, against the matrix that it was made from.
+  [[nodiscard]] double error() const { return gemmsmith_operand_error(raw()); }
+  [[nodiscard]] std::uint64_t bytes() const { return gemmsmith_operand_bytes(raw()); }
   [[nodiscard]] gemmsmith_operand* raw() const { return handle_.get(); }
 
  private:
@@ -175,6 +230,26 @@ inline PreparedOperand pack(const Context& context, const ConstView& matrix, Sid
   gemmsmith_operand* operand = nullptr;
   detail::check(gemmsmith_pack(context.raw(), &matrix.raw(), static_cast<gemmsmith_side>(side),
                                &raw, &operand));
+  return PreparedOperand{operand};
+}
+
+struct CompressOptions {
+  int bits = 8;   ///< of each element: 8 or 4
+  int block = 32; ///< steps of k that share a scale: 32, 64, 128 or 256
+  /// cl_events that must complete before the matrix is read.
+  std::span<_cl_event* const> wait_for{};
+};
+
+/// Like pack, but keeps only small integers and a scale for each block of them.
+inline PreparedOperand compress(const Context& context, const ConstView& matrix, Side side,
+                                const CompressOptions& options = {}) {
+  gemmsmith_compress_options raw = gemmsmith_default_compress_options();
+  raw.bits = options.bits;
+  raw.block = options.block;
+  detail::set_wait_list(raw, options.wait_for);
+  gemmsmith_operand* operand = nullptr;
+  detail::check(gemmsmith_compress(context.raw(), &matrix.raw(), static_cast<gemmsmith_side>(side),
+                                   &raw, &operand));
   return PreparedOperand{operand};
 }
 

@@ -15,6 +15,18 @@ enum class Type : gemmsmith_type {
   f64 = GEMMSMITH_F64,
   f16 = GEMMSMITH_F16,
   bf16 = GEMMSMITH_BF16,
+  c64 = GEMMSMITH_C64,
+  c128 = GEMMSMITH_C128,
+};
+
+enum class Activation : gemmsmith_activation {
+  none = GEMMSMITH_NO_ACTIVATION,
+  relu = GEMMSMITH_RELU,
+  gelu = GEMMSMITH_GELU,
+  gelu_tanh = GEMMSMITH_GELU_TANH,
+  silu = GEMMSMITH_SILU,
+  sigmoid = GEMMSMITH_SIGMOID,
+  tanh = GEMMSMITH_TANH,
 };
 
 /// Elements of Type::f16 and Type::bf16, for programs that have no types of their own for them.

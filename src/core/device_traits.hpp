@@ -34,7 +34,7 @@ struct DeviceTraits {
 };
 
 inline bool supports(const DeviceTraits& device, Type type) {
-  return type != Type::f64 || device.has_f64;
+  return component_of(type) != Type::f64 || device.has_f64;
 }
 
 /// Whether the driver is NVIDIA's own, whose compiler takes inline PTX.

@@ -32,19 +32,22 @@ bool is_k_contiguous(const Access& access) {
 
 std::size_t ProblemHash::operator()(const Problem& problem) const noexcept {
   std::size_t hash = 0;
-  for (const Index part : {problem.shape.m, problem.shape.n, problem.shape.k, problem.a.line_stride,
-                           problem.a.k_stride, problem.b.line_stride, problem.b.k_stride}) {
+  for (const Index part :
+       {problem.shape.m, problem.shape.n, problem.shape.k, problem.a.line_stride,
+        problem.a.k_stride, problem.b.line_stride, problem.b.k_stride, problem.batch.count}) {
     hash = (hash + static_cast<std::size_t>(part)) * 0x9e3779b97f4a7c15U;
   }
   return hash;
 }
 
-Access access_of(const Layout& lines, Type type, Index base) {
+Access access_of(const Layout& lines, Type type, Index base, Index spacing,
+                 const Compression& compression) {
   const Layout walked = canonical(lines);
-  const int widest = widest_load_bytes / size_of(type);
+  const int widest = 8 * widest_load_bytes / element_bits(type, compression);
   return {.line_stride = walked.row_stride,
           .k_stride = walked.col_stride,
-          .alignment = static_cast<int>(std::gcd(base + walked.offset, widest))};
+          .alignment = static_cast<int>(std::gcd(std::gcd(base + walked.offset, spacing), widest)),
+          .compression = compression};
 }
 
 Problem dense_problem(const Types& types, const Shape& shape, bool trans_a, bool trans_b) {
@@ -63,6 +66,7 @@ Problem with_shortcut(Problem problem, Precision precision) {
 Problem as_pass(Problem problem, bool is_first, bool is_last) {
   problem.types = types_of_pass(problem.types, is_first, is_last);
   problem.reads_c = problem.reads_c || !is_first;
+  if (!is_last) problem.epilogue = {};
   // A C that is not read should not make for another program.
   if (!problem.reads_c) problem.types.addend = problem.types.output;
   return problem;

@@ -4,7 +4,6 @@
 #include "core/text.hpp"
 
 #include <charconv>
-#include <utility>
 
 namespace gemmsmith::core {
 
@@ -33,13 +32,15 @@ std::string to_string(Accuracy accuracy) {
   return tolerance ? fmt::format("{}", *tolerance) : std::string(name_of(accuracy.mode()));
 }
 
+void check_kind(Type operand, std::string_view name, Type type) {
+  if (is_complex(type) == is_complex(operand)) return;
+  refuse("A is {} but {} is {}; it must be {} too", name_of(operand), name, name_of(type),
+         is_complex(operand) ? "complex" : "real");
+}
+
 void check_types(const Types& types) {
-  const bool is_narrow = size_of(types.operand) == 2;
-  for (const auto& [name, type] : {std::pair{"C", types.output}, {"c_input", types.addend}}) {
-    if (type == types.operand || (is_narrow && type == Type::f32)) continue;
-    refuse("A is {0} but {1} is {2}; it must be {0}{3}", name_of(types.operand), name,
-           name_of(type), is_narrow ? " or f32" : " too");
-  }
+  check_kind(types.operand, "C", types.output);
+  check_kind(types.operand, "c_input", types.addend);
 }
 
 std::string to_string(const Types& types) {

@@ -10,22 +10,38 @@
 
 namespace gemmsmith::core {
 
-inline constexpr std::array all_types{Type::f32, Type::f64, Type::f16, Type::bf16};
+inline constexpr std::array real_types{Type::f32, Type::f64, Type::f16, Type::bf16};
+inline constexpr std::array all_types{Type::f32,  Type::f64, Type::f16,
+                                      Type::bf16, Type::c64, Type::c128};
+inline constexpr std::array all_activations{
+    Activation::none, Activation::relu,    Activation::gelu, Activation::gelu_tanh,
+    Activation::silu, Activation::sigmoid, Activation::tanh};
 inline constexpr std::array all_accuracies{Accuracy::full, Accuracy::strict};
 
+constexpr bool is_complex(Type type) { return type == Type::c64 || type == Type::c128; }
+
+/// The real numbers in one element.
+constexpr int parts_of(Type type) { return is_complex(type) ? 2 : 1; }
+
+/// The type of those.
+constexpr Type component_of(Type type) {
+  if (type == Type::c128) return Type::f64;
+  return type == Type::c64 ? Type::f32 : type;
+}
+
 constexpr int size_of(Type type) {
-  if (type == Type::f64) return 8;
-  return type == Type::f32 ? 4 : 2;
+  const Type component = component_of(type);
+  if (component == Type::f64) return 8 * parts_of(type);
+  return component == Type::f32 ? 4 * parts_of(type) : 2;
 }
 
 constexpr Precision precision_of(Type type) {
-  switch (type) {
+  switch (component_of(type)) {
     case Type::f64: return Precision::f64;
     case Type::f16: return Precision::f16;
     case Type::bf16: return Precision::bf16;
-    case Type::f32: break;
+    default: return Precision::f32;
   }
-  return Precision::f32;
 }
 
 /// The largest relative error of rounding to it, barring underflow.
@@ -55,7 +71,23 @@ constexpr std::string_view name_of(Precision precision) {
   return "f32";
 }
 
-constexpr std::string_view name_of(Type type) { return name_of(precision_of(type)); }
+constexpr std::string_view name_of(Type type) {
+  if (is_complex(type)) return type == Type::c64 ? "c64" : "c128";
+  return name_of(precision_of(type));
+}
+
+constexpr std::string_view name_of(Activation activation) {
+  switch (activation) {
+    case Activation::relu: return "relu";
+    case Activation::gelu: return "gelu";
+    case Activation::gelu_tanh: return "gelu_tanh";
+    case Activation::silu: return "silu";
+    case Activation::sigmoid: return "sigmoid";
+    case Activation::tanh: return "tanh";
+    case Activation::none: break;
+  }
+  return "none";
+}
 
 constexpr std::string_view name_of(Accuracy::Mode mode) {
   return mode == Accuracy::full ? "full" : "strict";
@@ -76,7 +108,7 @@ std::string to_string(Accuracy accuracy);
 /// Of out = alpha * A * B + beta * C.
 struct Types {
   Type operand = Type::f32; ///< A and B
-  Type sum = Type::f32;     ///< also alpha and beta; f32 or f64
+  Type sum = Type::f32;     ///< of arithmetic, complex or not: f32 or f64
   Type addend = Type::f32;  ///< C
   Type output = Type::f32;
 
@@ -86,14 +118,23 @@ struct Types {
 /// With C of the output's type.
 constexpr Types types_for(Type operand, Type output) {
   return {.operand = operand,
-          .sum = operand == Type::f64 ? Type::f64 : Type::f32,
+          .sum = component_of(operand) == Type::f64 ? Type::f64 : Type::f32,
           .addend = output,
           .output = output};
 }
 
 constexpr Types types_for(Type operand) { return types_for(operand, operand); }
 
-/// Refuses an output or a C that operands of their type cannot have.
+/// The type that holds a whole sum, or alpha.
+constexpr Type total_type(const Types& types) {
+  if (!is_complex(types.operand)) return types.sum;
+  return types.sum == Type::f64 ? Type::c128 : Type::c64;
+}
+
+/// Refuses a matrix that is complex where A is not, or the reverse.
+void check_kind(Type operand, std::string_view name, Type type);
+
+/// The same for the output and C.
 void check_types(const Types& types);
 
 /// As in "f32" or "f16 to f32".
@@ -101,12 +142,12 @@ std::string to_string(const Types& types);
 
 /// Whether the output would round a partial sum. Where k is cut, those then wait in a *carry*.
 constexpr bool needs_carry(const Types& types) {
-  return size_of(types.output) < size_of(types.sum);
+  return size_of(types.output) < size_of(total_type(types));
 }
 
 /// The types of one of several passes over k, each of which adds to the sums of the one before.
 constexpr Types types_of_pass(Types types, bool is_first, bool is_last) {
-  const Type partial = needs_carry(types) ? types.sum : types.output;
+  const Type partial = needs_carry(types) ? total_type(types) : types.output;
   if (!is_first) types.addend = partial;
   if (!is_last) types.output = partial;
   return types;

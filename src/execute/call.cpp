@@ -4,8 +4,12 @@ namespace gemmsmith::execute {
 
 core::Problem problem_of(const Call& call) {
   const auto access = [&call](const Operand& operand, const core::Layout& lines) {
-    core::Access walk = core::access_of(lines, call.types.operand, operand.misalignment);
-    if (operand.prepared != nullptr) walk.prepacked = packed_part(*operand.prepared, lines);
+    const PreparedOperand* prepared = operand.prepared;
+    core::Access walk =
+        core::access_of(lines, call.types.operand, operand.misalignment, operand.batch_stride,
+                        prepared != nullptr ? prepared->compression : core::Compression{});
+    if (prepared != nullptr) walk.prepacked = packed_part(*prepared, lines);
+    walk.conjugate = operand.conjugate && core::is_complex(call.types.operand);
     return walk;
   };
   return {.types = call.types,
@@ -14,7 +18,11 @@ core::Problem problem_of(const Call& call) {
           .shape = shape_of(call),
           .a = access(call.a, call.a.layout),
           .b = access(call.b, core::transposed(call.b.layout)),
-          .reads_c = call.beta != 0};
+          .reads_c = reads_c(call),
+          .epilogue = {.bias = call.bias_type,
+                       .bias_is_column = call.bias_type && call.bias.layout.row_stride != 0,
+                       .activation = call.activation},
+          .batch = call.batch};
 }
 
 Call sub_call(const Call& call, const core::Block& block, const Carry& carry) {
@@ -24,12 +32,13 @@ Call sub_call(const Call& call, const core::Block& block, const Carry& carry) {
   part.b.layout = core::sub_matrix(call.b.layout, start.k, start.n, size.k, size.n);
   part.c.layout = core::sub_matrix(call.c.layout, start.m, start.n, size.m, size.n);
   part.out.layout = core::sub_matrix(call.out.layout, start.m, start.n, size.m, size.n);
+  part.bias.layout = core::sub_matrix(call.bias.layout, start.m, start.n, size.m, size.n);
   if (size.k == shape_of(call).k) return part;
 
   const bool is_first = start.k == 0, is_last = start.k + size.k == shape_of(call).k;
   Operand partial = part.out;
   if (core::needs_carry(call.types)) {
-    const Index offset = carry.start / core::size_of(call.types.sum);
+    const Index offset = carry.start / core::size_of(core::total_type(call.types));
     partial = {.buffer = carry.buffer,
                .layout = core::canonical(core::dense_rows(size.m, size.n, offset))};
   }
@@ -37,9 +46,14 @@ Call sub_call(const Call& call, const core::Block& block, const Carry& carry) {
     part.beta = 1;
     part.c = partial;
   }
-  if (!is_last) part.out = partial;
+  if (!is_last) {
+    part.out = partial;
+    part.bias = {};
+    part.bias_type.reset();
+    part.activation = Activation::none;
+  }
   part.types = core::types_of_pass(call.types, is_first, is_last);
-  if (part.beta == 0) part.types.addend = part.types.output;
+  if (!reads_c(part)) part.types.addend = part.types.output;
   return part;
 }
 

@@ -1,10 +1,11 @@
-// One product on real memory.
+// One product, or the batch of one launch, on real memory.
 #pragma once
 
 #include "core/problem.hpp"
 #include "execute/prepared_operand.hpp"
 #include "runtime/opencl.hpp"
 
+#include <complex>
 #include <cstddef>
 #include <span>
 
@@ -20,15 +21,25 @@ struct Operand {
   /// Elements by which a buffer over the caller's own memory starts past an aligned address.
   Index misalignment = 0;
   const PreparedOperand* prepared = nullptr; ///< if `buffer` holds the elements of one
+  /// From one matrix of a strided batch to the next. With a table: any number that divides the
+  /// distances between the matrices, and the larger stride of each.
+  Index batch_stride = 0;
+  bool conjugate = false;
 };
 
-/// out = alpha * a * b + beta * c, after `wait_list`.
+/// out = activation(alpha * a * b + beta * c + bias), after `wait_list`.
 struct Call {
   core::Types types{};
   Accuracy accuracy = Accuracy::full;
   std::optional<Precision> shortcut{}; ///< as in core::Problem
-  double alpha = 1, beta = 0;
+  std::complex<double> alpha = 1, beta = 0;
   Operand a{}, b{}, c{}, out{};
+  /// Once validated it has the output's shape, and a stride of zero along which it repeats.
+  Operand bias{};
+  std::optional<Type> bias_type{}; ///< if there is a bias
+  Activation activation = Activation::none;
+  core::Batch batch{};
+  cl_mem table = nullptr; ///< if the batch has one: a TableRow of launch.hpp for each product
   std::span<const cl_event> wait_list{};
   /// Whether this is the transpose of the product that the caller asked for.
   bool transposed = false;
@@ -43,14 +54,16 @@ inline core::Shape shape_of(const Call& call) {
 
 inline bool touches_host(const Call& call) {
   return call.a.host != nullptr || call.b.host != nullptr || call.c.host != nullptr ||
-         call.out.host != nullptr;
+         call.out.host != nullptr || call.bias.host != nullptr;
 }
+
+inline bool reads_c(const Call& call) { return call.beta != 0.0; }
 
 /// Whether writing the output destroys a C that the call reads.
 inline bool overwrites_c(const Call& call) {
   const bool is_same_operand = call.c.host == call.out.host && call.c.buffer == call.out.buffer &&
                                call.c.layout == call.out.layout;
-  return call.beta != 0 && (call.c_is_output || is_same_operand);
+  return reads_c(call) && (call.c_is_output || is_same_operand);
 }
 
 core::Problem problem_of(const Call& call);

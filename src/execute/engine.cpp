@@ -15,7 +15,7 @@ constexpr double seconds_worth_a_flush = 1e-4;
 
 bool changes_nothing(const Call& call) {
   return core::is_empty(call.out.layout) ||
-         (shape_of(call).k == 0 && call.beta == 1 && overwrites_c(call));
+         (shape_of(call).k == 0 && call.beta == 1.0 && overwrites_c(call));
 }
 
 /// Narrows `constraints` so that the next plan avoids the cause of `failure`; false if none can.

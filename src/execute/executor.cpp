@@ -60,7 +60,7 @@ const PreparedPlan::Pass& pass_for(const core::Block& panel, const PreparedPlan:
 /// Throws KernelFailure if another plan can still take over from a launch that was refused.
 [[noreturn]] void fail_launch(const Error& error, const plan::Step& step, bool is_repair,
                               const Progress& progress, const Call& call, Index scratch_bytes) {
-  if (is_repair && (call.beta != 0 || !progress.is_empty())) {
+  if (is_repair && (reads_c(call) || !progress.is_empty())) {
     // The unmarked cells of C are already on their way.
     progress.fail(
         {error.status(), fmt::format("{}, which left a panel of C partly stored", error.what())},
@@ -98,7 +98,7 @@ std::vector<Entry> Executor::build(const kernels::Kernel& kernel, const core::Pr
       smallest.shape = kernel.family->granule(kernel.config);
       const kernels::Geometry geometry = kernel.family->geometry(kernel.config, smallest, device);
       for (std::size_t i = entries.size(); const Entry& entry : entries_of(built, program)) {
-        set_arguments(entry.kernel, {.types = problem.types}, geometry, nullptr);
+        set_arguments(entry.kernel, {.types = problem.types}, problem, geometry, nullptr);
         launch(queue.commands, entry.kernel, geometry.groups.at(i++), entry.group_size, {},
                nullptr);
       }
@@ -167,7 +167,7 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
     const kernels::Geometry geometry =
         kernel.family->geometry(kernel.config, problem, queue_.device.traits);
     for (std::size_t i = 0; i < entries.size(); ++i) {
-      set_arguments(entries[i].kernel, part, geometry, scratch);
+      set_arguments(entries[i].kernel, part, problem, geometry, scratch);
       chain.add(entries[i], geometry.groups[i],
                 wants_event && ends_call && i + 1 == entries.size());
     }

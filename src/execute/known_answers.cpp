@@ -63,9 +63,8 @@ std::uint64_t bits_of(int value, Type type) {
     case Type::bf16: return bits >> 16U;
     case Type::f16:
       return value == 0 ? 0 : (bits >> 16U & 0x8000U) | (((bits << 1U) >> 14U) - (112U << 10U));
-    case Type::f32: break;
+    default: return bits;
   }
-  return bits;
 }
 
 template <class Element>
@@ -97,7 +96,10 @@ Call small_call(const kernels::Kernel& kernel, const Problem& like) {
   const core::Shape granule = kernel.family->granule(kernel.config);
   const Index m = granule.m + 8, n = granule.n + 8;
   const Operand c{.layout = core::dense_rows(m, n)};
-  return {.types = like.types,
+  core::Types types = like.types;
+  // 16 bits would not hold the sums of wider operands' answer.
+  if (core::size_of(types.operand) > 2) types.addend = types.output = types.operand;
+  return {.types = types,
           .shortcut = like.shortcut,
           .beta = like.reads_c ? 1.0 : 0.0,
           .a = {.layout = lines_like(like.a, m, like.types.operand)},
@@ -128,7 +130,7 @@ bool gives_known_answer(const kernels::Kernel& kernel, const Problem& like, Exec
   runtime::wait_for(executor.enqueue(executor.prepare({{step}}, problem), call, true));
 
   const Bytes expected = encoded(call.out.layout, call.types.output, [&](Index row, Index col) {
-    return known.product(row, col) + static_cast<int>(call.beta);
+    return known.product(row, col) + static_cast<int>(call.beta.real());
   });
   Bytes actual(expected.size());
   runtime::download(executor.queue(), buffers.back(), 0, actual);

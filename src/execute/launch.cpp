@@ -9,30 +9,57 @@ cl_mem packed_buffer(const Operand& operand) {
   return prepared != nullptr && prepared->packed ? prepared->packed->buffer() : nullptr;
 }
 
+Index integers_start(const Operand& operand) {
+  return operand.prepared != nullptr ? operand.prepared->integers_start : 0;
+}
+
+std::array<cl_long, 8> extensions_of(const Call& call) {
+  return {core::is_empty(call.out.layout) ? 0 : call.batch.count, call.a.batch_stride,
+          call.b.batch_stride, call.c.batch_stride, call.out.batch_stride, call.bias.batch_stride,
+          // Of each pair, one at most is not zero.
+          call.bias.layout.row_stride + call.bias.layout.col_stride,
+          integers_start(call.a) + integers_start(call.b)};
+}
+
 } // namespace
 
-void set_arguments(const cl::Kernel& kernel, const Call& call, const kernels::Geometry& geometry,
-                   cl_mem scratch) {
+TableRow table_row(const Call& call) {
+  const auto [m, n, k] = shape_of(call);
+  TableRow row{m, n, k};
+  for (std::size_t at = 3; const Operand* operand : {&call.a, &call.b, &call.c, &call.out}) {
+    row[at++] = operand->layout.offset;
+    row[at++] = operand->layout.row_stride;
+    row[at++] = operand->layout.col_stride;
+  }
+  row.back() = call.bias.layout.offset;
+  return row;
+}
+
+void set_arguments(const cl::Kernel& kernel, const Call& call, const core::Problem& problem,
+                   const kernels::Geometry& geometry, cl_mem scratch) {
   cl_uint index = 0;
   const auto add = [&](const auto& value) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
     runtime::check(clSetKernelArg(kernel(), index++, sizeof value, &value), "setting an argument");
   };
 
-  const auto [m, n, k] = shape_of(call);
-  const std::array operands{&call.a, &call.b, &call.c, &call.out};
-  std::array<cl_long, 16> sizes{m, n, k};
-  for (std::size_t at = 3; const Operand* operand : operands) {
-    sizes[at++] = operand->layout.offset;
-    sizes[at++] = operand->layout.row_stride;
-    sizes[at++] = operand->layout.col_stride;
-  }
-  add(sizes);
+  add(table_row(call));
   core::with_real(call.types.sum, [&]<class Real>(Real) {
-    add(std::array{static_cast<Real>(call.alpha), static_cast<Real>(call.beta)});
+    const std::array<std::complex<Real>, 2> scalars{std::complex<Real>(call.alpha),
+                                                    std::complex<Real>(call.beta)};
+    if (core::is_complex(call.types.operand)) {
+      add(scalars);
+    } else {
+      add(std::array{scalars[0].real(), scalars[1].real()});
+    }
   });
   const auto add_buffer = [&](cl_mem buffer) { add(buffer != nullptr ? buffer : call.out.buffer); };
-  for (const Operand* operand : operands) add_buffer(operand->buffer);
+  for (const Operand* operand : {&call.a, &call.b, &call.c, &call.out}) add_buffer(operand->buffer);
+  if (kernels::takes_extensions(problem)) {
+    add(extensions_of(call));
+    add_buffer(call.bias.buffer);
+    add_buffer(call.table);
+  }
   if (geometry.scratch_bytes > 0 || geometry.packed) add_buffer(scratch);
   if (geometry.extras) add(*geometry.extras);
   if (geometry.packed) {

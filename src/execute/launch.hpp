@@ -6,9 +6,15 @@
 
 namespace gemmsmith::execute {
 
-/// Operands without memory, which the kernel will not read, get the output's buffer.
-void set_arguments(const cl::Kernel& kernel, const Call& call, const kernels::Geometry& geometry,
-                   cl_mem scratch);
+/// The sizes, offsets and strides of one product, as product.cl reads them.
+using TableRow = std::array<cl_long, 16>;
+
+TableRow table_row(const Call& call);
+
+/// For a kernel that was built for `problem`. Operands without memory, which it will not read, get
+/// the output's buffer.
+void set_arguments(const cl::Kernel& kernel, const Call& call, const core::Problem& problem,
+                   const kernels::Geometry& geometry, cl_mem scratch);
 
 /// `event` may be null.
 void launch(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups,

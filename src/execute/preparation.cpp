@@ -76,12 +76,13 @@ void pack_operand(Engine& engine, PreparedOperand& operand, Side side, Precision
   Call call = call_with_lines_of(operand, side);
   call.shortcut = precision;
   call.types.sum = Type::f32;
-  const kernels::Prepacking packing = kernels::prepacking(problem_of(call), engine.device());
+  const core::Problem problem = problem_of(call);
+  const kernels::Prepacking packing = kernels::prepacking(problem, engine.device());
   const cl::Buffer buffer = runtime::allocate(engine.queue(), packing.geometry.scratch_bytes);
 
   const auto run = [&](const cl::Program& built, const runtime::Queue& queue, const Call& what) {
     const Entry entry = entries_of(built, packing.program).front();
-    set_arguments(entry.kernel, what, packing.geometry, buffer());
+    set_arguments(entry.kernel, what, problem, packing.geometry, buffer());
     cl::Event done;
     launch(queue.commands, entry.kernel, packing.geometry.groups.front(), entry.group_size, {},
            &done);

@@ -18,6 +18,10 @@ struct PreparedOperand {
     core::Layout lines; ///< `layout` or its transpose: the one whose rows were packed
   };
   std::optional<Packed> packed{};
+
+  /// If it has bits, `elements` holds scales, and integers from `integers_start` bytes on.
+  core::Compression compression{};
+  core::Index integers_start = 0; ///< a multiple of core::widest_load_bytes
 };
 
 /// The layout for a copy of `source`: the same way round, with rows that any load can start at.

@@ -63,9 +63,10 @@ void Prober::take_reference(const Call& call) {
         sub_call(call, {.start = {.k = step},
                         .size = {.m = m, .n = n, .k = std::min(space_.panel.k, k - step)}});
     add_slices(project(part.b, types.operand, space_.signs), 1, space_.inner, false, types.sum);
-    add_to_reference(project(part.a, types.operand, space_.inner), call.alpha);
+    add_to_reference(project(part.a, types.operand, space_.inner), call.alpha.real());
   }
-  if (call.beta != 0) add_to_reference(project(call.c, types.addend, space_.signs), call.beta);
+  if (reads_c(call))
+    add_to_reference(project(call.c, types.addend, space_.signs), call.beta.real());
   if (!has_begun) add_to_reference({.sketch_size = projection::sketch_size(m)}, 0);
 }
 

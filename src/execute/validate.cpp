@@ -152,13 +152,17 @@ double rounded(double scalar, std::string_view name, Type type) {
   return narrow;
 }
 
+std::complex<double> rounded(std::complex<double> scalar, std::string_view name, Type type) {
+  return {rounded(scalar.real(), name, type), rounded(scalar.imag(), name, type)};
+}
+
 void check_memory(Call& call, const runtime::Queue& queue) {
   const bool in_place = call.c.host == call.out.host && call.c.buffer == call.out.buffer;
   const Footprint out = locate(call.out, "C", true, call.types.output, queue);
   if (core::overlaps_itself(out.layout)) {
     refuse("C ({}) shares elements with itself", describe(call.out.layout));
   }
-  if (call.beta != 0) {
+  if (reads_c(call)) {
     const Footprint c =
         locate(call.c, in_place ? "C" : call.c_name, false, call.types.addend, queue);
     call.c_is_output =
@@ -194,13 +198,13 @@ Call validated(Call call, const runtime::Queue& queue) {
   if (core::is_empty(call.out.layout)) return call;
 
   const auto [m, n, k] = shape_of(call);
-  if (call.alpha == 0 || k == 0) {
+  if (call.alpha == 0.0 || k == 0) {
     call.a = {.layout = {.rows = m}};
     call.b = {.layout = {.cols = n}};
     // Kernels add alpha * 0 to beta * C, and only -0 leaves every value as it is.
-    call.alpha = call.beta == 0 ? 0.0 : -0.0;
+    call.alpha = reads_c(call) ? -0.0 : 0.0;
   }
-  if (call.beta == 0) {
+  if (!reads_c(call)) {
     call.c = {.layout = {.rows = m, .cols = n}};
     call.types.addend = call.types.output;
   }

@@ -78,6 +78,8 @@ std::optional<Step> fit_step(const kernels::Kernel& kernel,
     return with_half_the_panel(step, axis, problem, scratch_budget);
   };
 
+  const auto [m, n, k] = region.size;
+  if (core::is_batched(problem) && std::max({m, n, k}) > longest_panel) return std::nullopt;
   Step step{.kernel = kernel, .region = region, .panel = region.size, .repair = repair};
   for (const auto axis : core::axes) {
     while (step.panel.*axis > longest_panel) step = halved(step, axis);
@@ -87,6 +89,7 @@ std::optional<Step> fit_step(const kernels::Kernel& kernel,
   for (;;) {
     const double left = excess(step, problem, device, scratch_budget);
     if (left == 0) return step;
+    if (core::is_batched(problem)) return std::nullopt;
     const double seconds = predicted_seconds(step, problem, device);
     std::optional<Step> best;
     double best_price = std::numeric_limits<double>::infinity();

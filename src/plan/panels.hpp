@@ -17,7 +17,7 @@ bool within_limits(const Step& step, const Problem& problem, const DeviceTraits&
                    Index scratch_budget);
 
 /// `kernel` over `region`, in panels as large as those limits allow; nothing if none is small
-/// enough.
+/// enough. A batch is never cut into panels.
 std::optional<Step> fit_step(const kernels::Kernel& kernel,
                              const std::optional<kernels::Kernel>& repair, const Block& region,
                              const Problem& problem, const DeviceTraits& device,

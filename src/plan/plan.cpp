@@ -43,7 +43,7 @@ double worst_seconds(const Plan& plan, const Problem& problem, const DeviceTrait
 
 Index carry_bytes(const Step& step, const Problem& problem) {
   if (step.panel.k == step.region.size.k || !core::needs_carry(problem.types)) return 0;
-  return step.panel.m * step.panel.n * core::size_of(problem.types.sum);
+  return step.panel.m * step.panel.n * core::size_of(core::total_type(problem.types));
 }
 
 Index scratch_bytes(const Step& step, const Problem& problem, const DeviceTraits& device) {

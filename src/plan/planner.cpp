@@ -66,6 +66,7 @@ class Planner {
     const Shape granule = kernel.family->granule(kernel.config);
     const Shape whole{.m = m - m % granule.m, .n = n - n % granule.n, .k = k};
     if (whole.m == 0 || whole.n == 0 || whole == problem_.shape) return std::nullopt;
+    if (core::has_table(problem_.batch)) return std::nullopt;
 
     const Block interior{.start = {}, .size = whole};
     const Block right{.start = {.n = whole.n}, .size = {.m = whole.m, .n = n - whole.n, .k = k}};

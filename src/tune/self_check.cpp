@@ -130,7 +130,7 @@ std::string describe(const Check& check) {
 
 std::vector<Check> checks_for(const core::DeviceTraits& device) {
   std::vector<Check> checks;
-  for (const Type type : core::all_types) {
+  for (const Type type : core::real_types) {
     if (!core::supports(device, type)) continue;
     const core::Types types = core::types_for(type);
     const bool is_narrow = core::needs_carry(types);

@@ -36,7 +36,7 @@ TEST(Planner, EveryCandidateCoversItsProblemWithinTheDevicesLimits) {
       return between(1, Index{1} << between(0, most_bits));
     };
     const core::Shape shape{.m = extent(22), .n = extent(22), .k = extent(34)};
-    const Type type = *rc::gen::elementOf(core::all_types);
+    const Type type = *rc::gen::elementOf(core::real_types);
     core::Problem problem =
         core::dense_problem(type, shape, between(0, 1) == 0, between(0, 1) == 0);
     problem.reads_c = between(0, 1) == 0;

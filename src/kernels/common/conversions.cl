@@ -74,31 +74,32 @@ INLINE ushort round_to_f16(float value) {
 
 #endif
 
-INLINE real from_operand(operand value) {
-#if OPERAND_TYPE == F16
-  return widen_f16(value);
-#elif OPERAND_TYPE == BF16
-  return widen_bf16(value);
-#else
-  return (real)value;
-#endif
+// To f32 by way of the odd neighbour, after which a rounding to 16 bits is still a single one.
+INLINE float round_to_odd(real value) {
+  const float nearest = value;
+  if (REAL_BITS == 32 || !(value < nearest || value > nearest)) return nearest;
+  const bool is_past = value < 0 ? nearest < value : nearest > value;
+  return as_float(as_uint(nearest) - is_past | 1);
 }
 
-INLINE real from_addend(addend value) {
-#if ADDEND_TYPE == F16
-  return widen_f16(value);
-#elif ADDEND_TYPE == BF16
-  return widen_bf16(value);
+#if COMPLEX
+#define TO_NUMBER(type, value) ((number)((real)(value).s0, (real)(value).s1))
 #else
-  return (real)value;
+#define TO_NUMBER(type, value)                                                                     \
+  ((type) == F16 ? widen_f16(value) : (type) == BF16 ? widen_bf16(value) : (real)(value))
 #endif
-}
 
-INLINE result to_result(real value) {
+INLINE number from_operand(operand value) { return TO_NUMBER(OPERAND_TYPE, value); }
+INLINE number from_addend(addend value) { return TO_NUMBER(ADDEND_TYPE, value); }
+INLINE number from_bias(bias_element value) { return TO_NUMBER(BIAS_TYPE, value); }
+
+INLINE result to_result(number value) {
 #if RESULT_TYPE == F16
-  return round_to_f16(value);
+  return round_to_f16(round_to_odd(value));
 #elif RESULT_TYPE == BF16
-  return round_to_bf16(value);
+  return round_to_bf16(round_to_odd(value));
+#elif COMPLEX
+  return (result)(value.s0, value.s1);
 #else
   return value;
 #endif
@@ -110,11 +111,11 @@ INLINE realv from_addends(addendv values) {
 #else
   const union {
     addendv whole;
-    addend lane[VECTOR_WIDTH];
+    addend lane[VECTOR_NUMBERS];
   } from = {values};
-  Lanes to;
+  Numbers to;
 #pragma unroll
-  for (int i = 0; i < VECTOR_WIDTH; ++i) to.lane[i] = from_addend(from.lane[i]);
+  for (int i = 0; i < VECTOR_NUMBERS; ++i) to.lane[i] = from_addend(from.lane[i]);
   return to.whole;
 #endif
 }
@@ -123,13 +124,13 @@ INLINE resultv to_results(realv values) {
 #if RESULT_TYPE == REAL_TYPE
   return values;
 #else
-  const Lanes from = {values};
+  const Numbers from = {values};
   union {
     resultv whole;
-    result lane[VECTOR_WIDTH];
+    result lane[VECTOR_NUMBERS];
   } to;
 #pragma unroll
-  for (int i = 0; i < VECTOR_WIDTH; ++i) to.lane[i] = to_result(from.lane[i]);
+  for (int i = 0; i < VECTOR_NUMBERS; ++i) to.lane[i] = to_result(from.lane[i]);
   return to.whole;
 #endif
 }

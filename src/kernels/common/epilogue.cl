@@ -1,5 +1,11 @@
-// Turns finished sums into results: out = alpha * sum + beta * C, inside the m by n view only.
+// Turns finished sums into results, inside the m by n view only. Every family ends here:
+//
+//     out = activation(alpha * sum + beta * C + bias), rounded once to the output's type
+//
+// A vector holds VECTOR_NUMBERS neighbours in a row. Rows and columns count numbers.
 
+#include "common/activation.cl"
+#include "common/complex.cl"
 #include "common/conversions.cl"
 #include "common/product.cl"
 
@@ -12,11 +18,12 @@ INLINE __global result* out_at(const Product* p, int row, int col) {
 }
 
 // For a kernel that takes k in several passes: later ones add to what the first one stored. That
-// needs an output that holds a sum without rounding it, and can take the place of C.
-#define OUTPUT_HOLDS_SUMS (8 * RESULT_BYTES >= REAL_BITS && ADDEND_TYPE == RESULT_TYPE)
+// needs an output that holds a sum without rounding or changing it, and can take the place of C.
+#define OUTPUT_HOLDS_SUMS                                                                          \
+  (RESULT_BYTES >= PARTS * REAL_BITS / 8 && ADDEND_TYPE == RESULT_TYPE && !HAS_BIAS && !ACTIVATION)
 #if OUTPUT_HOLDS_SUMS
 INLINE void accumulate_from_now_on(Product* p) {
-  p->beta = 1;
+  p->beta = ONE;
   p->reads_c = true;
   p->c.start = p->out.start;
   p->c.row_stride = p->out.row_stride;
@@ -24,12 +31,31 @@ INLINE void accumulate_from_now_on(Product* p) {
 }
 #endif
 
+INLINE number bias_at(const Product* p, int row, int col) {
+  return from_bias(p->bias.start[(BIAS_IS_COLUMN ? row : col) * p->bias.stride]);
+}
+
+// `old` and `bias` count only where the product has them.
+INLINE realv finished(const Product* p, realv sums, realv old, realv bias) {
+  realv values = scaled(p->alpha, sums);
+  if (p->reads_c) values = add_scaled(p->beta, old, values);
+  return activated(HAS_BIAS ? values + bias : values);
+}
+
+INLINE realv filled_with(number value) {
+  Numbers all;
+#pragma unroll
+  for (int i = 0; i < VECTOR_NUMBERS; ++i) all.lane[i] = value;
+  return all.whole;
+}
+
 // Finishes one element, if it lies inside the view.
-INLINE void finish_element(const Product* p, int row, int col, real sum) {
+INLINE void finish_element(const Product* p, int row, int col, number sum) {
   if (row >= p->m || col >= p->n) return;
-  real value = p->alpha * sum;
-  if (p->reads_c) value = p->beta * from_addend(*c_at(p, row, col)) + value;
-  *out_at(p, row, col) = to_result(value);
+  const number old = p->reads_c ? from_addend(*c_at(p, row, col)) : (number)0;
+  const number bias = HAS_BIAS ? bias_at(p, row, col) : (number)0;
+  const Numbers values = {finished(p, filled_with(sum), filled_with(old), filled_with(bias))};
+  *out_at(p, row, col) = to_result(values.lane[0]);
 }
 
 // Whether the vector functions below may be used, for vectors that lie inside the view.
@@ -37,7 +63,7 @@ INLINE bool rows_are_dense(const Product* p) {
   return p->out.col_stride == 1 && (!p->reads_c || p->c.col_stride == 1);
 }
 
-// Whether they may also be told `aligned`, at multiples of VECTOR_WIDTH columns. GPUs move only
+// Whether they may also be told `aligned`, at multiples of VECTOR_NUMBERS columns. GPUs move only
 // aligned vectors in one access.
 INLINE bool rows_are_aligned(const Product* p) {
   size_t bits = (size_t)p->out.start | (size_t)p->out.row_stride * sizeof(result);
@@ -52,12 +78,18 @@ INLINE bool rows_are_aligned(const Product* p) {
 // Apart from store_results because C may be `out`, so no compiler moves a load above a store: a
 // kernel that wants several loads in flight computes several results first.
 INLINE realv compute_results(const Product* p, int row, int col, realv sums, bool aligned) {
-  const realv scaled = p->alpha * sums;
-  if (!p->reads_c) return scaled;
-  __global const addend* from = c_at(p, row, 0) + col;
-  const addendv old =
-      aligned ? *(__global const addendv*)from : ((__global const UnalignedAddends*)from)->value;
-  return p->beta * from_addends(old) + scaled;
+  realv old = 0;
+  if (p->reads_c) {
+    __global const addend* from = c_at(p, row, 0) + col;
+    old = from_addends(aligned ? *(__global const addendv*)from
+                               : ((__global const UnalignedAddends*)from)->value);
+  }
+  Numbers bias;
+#pragma unroll
+  for (int i = 0; i < VECTOR_NUMBERS; ++i) {
+    bias.lane[i] = HAS_BIAS ? bias_at(p, row, col + i) : (number)0;
+  }
+  return finished(p, sums, old, bias.whole);
 }
 
 INLINE void store_results(const Product* p, int row, int col, realv results, bool aligned) {

@@ -119,6 +119,11 @@ class Family {
   ~Family() = default;
 };
 
+/// Whether PRODUCT_ARGUMENTS has its second part, which a bare product is spared.
+constexpr bool takes_extensions(const Problem& problem) {
+  return core::is_batched(problem) || core::is_compressed(problem) || problem.epilogue.bias;
+}
+
 /// Why `device` cannot hold such a work-group, if so.
 std::optional<std::string> resource_objection(int threads, Index local_bytes,
                                               Index most_local_bytes, const DeviceTraits& device);

@@ -55,6 +55,18 @@ INLINE void load_block(const Job* job, int first_line, int first_k,
   const long line_stride = job->source.row_stride, k_stride = job->source.col_stride;
   __global const operand* corner =
       job->source.start + first_line * line_stride + first_k * k_stride;
+#if COMPRESSED
+  if (is_compressed(job->source)) {
+    FOR_EACH_LINE(line) {
+      const int steps = first_line + line < job->lines ? job->k - first_k : 0;
+      FOR_EACH_STEP(step) {
+        const long distance = (first_line + line) * line_stride + (first_k + step) * k_stride;
+        block[line][step] = step < steps ? read_element(job->source, distance) : 0;
+      }
+    }
+    return;
+  }
+#endif
 #if PTX
   // Else the compiler keeps a pointer for each element of the block, and spills them.
   asm volatile("" : "+l"(corner));
@@ -193,12 +205,11 @@ INLINE int group_count(int lines, int quads) {
 
 __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void pack(PACKED_ARGUMENTS) {
   __local uint4 exchange[GROUP_SIZE];
-  const Product p = read_product(sizes, scalars, a, b, c, out);
+  const Product p = READ_PRODUCT(0);
   const int group = get_group_id(0), a_groups = group_count(p.m, places.s3);
   const bool is_a = group < a_groups;
   // Chosen field by field, so that no barrier stands in a branch.
-  const Job job = {{is_a ? p.a.start : p.b.start, is_a ? p.a.row_stride : p.b.col_stride,
-                    is_a ? p.a.col_stride : p.b.row_stride},
+  const Job job = {is_a ? p.a : transposed(p.b),
                    is_a ? p.m : p.n,
                    p.k,
                    is_a ? A_K_CONTIGUOUS : B_K_CONTIGUOUS,

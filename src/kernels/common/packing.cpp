@@ -129,14 +129,16 @@ Jobs jobs_for(const Problem& problem, Index scratch_start, const DeviceTraits& d
 
 bool loads_fours(const Access& access, const Problem& problem) {
   // A vector of four doubles needs more alignment than a problem records.
-  return problem.types.operand != Type::f64 && has_aligned_rows(access, 4);
+  return problem.types.operand != Type::f64 && access.compression.bits == 0 &&
+         has_aligned_rows(access, 4);
 }
 
 Program pack_program(const Problem& problem, const DeviceTraits& device) {
   // The output plays no part, so it should not make for another program.
-  core::Types types = core::types_for(problem.types.operand);
-  types.sum = Type::f32;
-  Prelude prelude(types, device);
+  Problem inputs{.types = core::types_for(problem.types.operand), .a = problem.a, .b = problem.b};
+  inputs.types.sum = Type::f32;
+  if (problem.epilogue.bias) inputs.epilogue.bias = Type::f32;
+  Prelude prelude(inputs, device);
   prelude.define("VECTOR_WIDTH", 1);
   prelude.define("PACKING", static_cast<int>(packing_of(problem)));
   prelude.define("GROUP_SIZE", group_size(device));
@@ -185,6 +187,11 @@ std::optional<std::string> matrix_objection(const Problem& problem) {
   if (problem.repairs) return "it cannot repair another kernel's results";
   if (problem.accuracy == Accuracy::strict && precision != Precision::f64) {
     return "strict accuracy rules out matrix units, except for f64";
+  }
+  if (core::is_complex(type)) return "it has no complex arithmetic";
+  if (core::is_batched(problem)) return "it takes one product at a time";
+  if (core::is_compressed(problem) && packing_of(problem) < Packing::rounded) {
+    return "it widens compressed operands only as it splits or rounds them";
   }
   const bool converts = core::size_of(type) > 2 &&
                         (precision == Precision::f16 || precision == Precision::split_f16 ||

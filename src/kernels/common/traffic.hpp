@@ -12,7 +12,9 @@ inline double memory_seconds(const Problem& problem, const DeviceTraits& device)
   const core::Types& types = problem.types;
   const int result_bytes =
       core::size_of(types.output) + (problem.reads_c ? core::size_of(types.addend) : 0);
-  return ((m + n) * k * core::size_of(types.operand) + m * n * result_bytes) /
+  const double operand_bits = m * core::element_bits(types.operand, problem.a.compression) +
+                              n * core::element_bits(types.operand, problem.b.compression);
+  return (operand_bits / 8 * k + m * n * result_bytes) * static_cast<double>(problem.batch.count) /
          core::memory_bandwidth(device);
 }
 

@@ -1,9 +1,10 @@
 // The types of arithmetic and of storage, and vectors of them.
 //
-// The prelude defines REAL_BITS (32 or 64) and VECTOR_WIDTH; F16, BF16, F32 and F64; and
-// OPERAND_TYPE, ADDEND_TYPE and RESULT_TYPE, each as one of those four.
+// The prelude defines REAL_BITS (32 or 64) and VECTOR_WIDTH; F16, BF16, F32 and F64;
+// OPERAND_TYPE, ADDEND_TYPE, BIAS_TYPE and RESULT_TYPE, each as one of those four; and COMPLEX, if
+// every element is a pair of those.
 
-#if REAL_BITS == 64 || OPERAND_TYPE == F64
+#if USES_F64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
@@ -44,14 +45,28 @@ typedef float16 real16;
 #endif
 typedef VECTOR_OF(real) realv;
 
+// A complex number has two parts side by side. VECTOR_WIDTH counts parts.
+#if COMPLEX
+#define PARTS 2
+#define ELEMENT_OF(scalar) scalar##2
+#define PAIR_OF(scalar) scalar##4
+#else
+#define PARTS 1
+#define ELEMENT_OF(scalar) scalar
+#define PAIR_OF(scalar) scalar##2
+#endif
+#define VECTOR_NUMBERS (VECTOR_WIDTH / PARTS)
+typedef ELEMENT_OF(real) number;
+typedef PAIR_OF(real) number2;
+
 // A and B. A 16-bit element is held as its bits, which needs no cl_khr_fp16.
 #if OPERAND_TYPE == F64
-typedef double operand;
-typedef double2 operand2;
+typedef ELEMENT_OF(double) operand;
+typedef PAIR_OF(double) operand2;
 typedef double4 operand4;
 #elif OPERAND_TYPE == F32
-typedef float operand;
-typedef float2 operand2;
+typedef ELEMENT_OF(float) operand;
+typedef PAIR_OF(float) operand2;
 typedef float4 operand4;
 #else
 typedef ushort operand;
@@ -59,10 +74,10 @@ typedef ushort operand;
 
 // C.
 #if ADDEND_TYPE == F64
-typedef double addend;
+typedef ELEMENT_OF(double) addend;
 typedef VECTOR_OF(double) addendv;
 #elif ADDEND_TYPE == F32
-typedef float addend;
+typedef ELEMENT_OF(float) addend;
 typedef VECTOR_OF(float) addendv;
 #else
 typedef ushort addend;
@@ -71,14 +86,22 @@ typedef VECTOR_OF(ushort) addendv;
 
 // The output.
 #if RESULT_TYPE == F64
-typedef double result;
+typedef ELEMENT_OF(double) result;
 typedef VECTOR_OF(double) resultv;
 #elif RESULT_TYPE == F32
-typedef float result;
+typedef ELEMENT_OF(float) result;
 typedef VECTOR_OF(float) resultv;
 #else
 typedef ushort result;
 typedef VECTOR_OF(ushort) resultv;
+#endif
+
+#if BIAS_TYPE == F64
+typedef ELEMENT_OF(double) bias_element;
+#elif BIAS_TYPE == F32
+typedef ELEMENT_OF(float) bias_element;
+#else
+typedef ushort bias_element;
 #endif
 
 // Vectors at any element's address, which spare vload and vstore; see docs/kernels.md on Clover.
@@ -95,3 +118,8 @@ typedef union {
   realv whole;
   real lane[VECTOR_WIDTH];
 } Lanes;
+
+typedef union {
+  realv whole;
+  number lane[VECTOR_NUMBERS];
+} Numbers;

@@ -99,7 +99,7 @@ INLINE __global real* prepacked_b(__global real* scratch, const Product* p, Piec
 }
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void pack(CPU_ARGUMENTS) {
-  const Product p = read_product(sizes, scalars, a, b, c, out);
+  const Product p = READ_PRODUCT(0);
   if (p.m == 0) return;
   if (get_group_id(0) == 0) *(__global int*)scratch = 0;
 
@@ -205,7 +205,7 @@ INLINE int next_task(__global real* scratch, int previous) {
 }
 
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void multiply(CPU_ARGUMENTS) {
-  const Product whole = read_product(sizes, scalars, a, b, c, out);
+  const Product whole = READ_PRODUCT(0);
   if (whole.m == 0) return;
   const int block_m = cuts.s0, block_n = cuts.s1, slab = cuts.s2;
   const int blocks_m = ceil_div(whole.m, block_m);

@@ -95,8 +95,10 @@ Index packed_size(const Settings& s, const Shape& shape) {
 }
 
 /// As in epilogue.cl.
-bool output_holds_sums(const core::Types& types) {
-  return !core::needs_carry(types) && types.addend == types.output;
+bool output_holds_sums(const Problem& problem) {
+  const core::Types& types = problem.types;
+  return problem.epilogue == core::Epilogue{} && !core::needs_carry(types) &&
+         types.addend == types.output;
 }
 
 class Cpu final : public Family {
@@ -125,6 +127,9 @@ class Cpu final : public Family {
       return "vector_width must be a power of two";
     }
     if (s.dynamic > s.prepack) return "dynamic needs prepack, whose launch resets the counter";
+    if (core::is_batched(problem) || core::is_compressed(problem) ||
+        core::is_complex(problem.types.operand))
+      return "it takes only one real product of whole elements";
     if (problem.repairs) return "it cannot repair another kernel's results";
     if (problem.shape.k == 0) return "it needs k of at least 1";
     return std::nullopt;
@@ -167,7 +172,7 @@ class Cpu final : public Family {
     const Index at_once = std::min(groups, ceil_div(shape.m, task.m) * ceil_div(shape.n, task.n));
     const Index packed =
         s.prepack == 1 ? alignment + packed_size(s, shape) : at_once * packed_size(s, task);
-    const bool carries = task.k < shape.k && !output_holds_sums(panel.types);
+    const bool carries = task.k < shape.k && !output_holds_sums(panel);
     const Index carried = carries ? at_once * task.m * task.n : 0;
     return {.groups = {groups, groups},
             .scratch_bytes = (packed + carried) * core::size_of(panel.types.sum),
@@ -177,7 +182,7 @@ class Cpu final : public Family {
 
   std::vector<Program> programs(const Config& config, const Problem& problem,
                                 const DeviceTraits& device) const override {
-    Prelude prelude(problem.types, device, parameters(), config);
+    Prelude prelude(problem, device, parameters(), config);
     prelude.define("ALIGNMENT", alignment);
     prelude.define("PACK_PANELS", pack_panels);
     Program program{.source = prelude.before(embedded::cpu_cl), .entries = {}};

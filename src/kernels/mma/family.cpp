@@ -123,7 +123,7 @@ class Mma final : public Family {
                                 const DeviceTraits& device) const override {
     const Settings s = unpack(fields, config);
     const MatrixInstruction& instruction = *instruction_for(s, problem, device);
-    Prelude prelude(problem.types, device, parameters(), config);
+    Prelude prelude(problem, device, parameters(), config);
     define_packing(prelude, problem);
     define_copies(prelude, problem);
     define_instruction(prelude, instruction);

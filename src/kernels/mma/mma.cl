@@ -71,17 +71,17 @@ INLINE void fill_stage(Copier* a, Copier* b, __local slot* stage) {
 }
 
 // A split operand has a high part and a low one.
-#define PARTS (PACKING == SPLIT ? 2 : 1)
-#define STEP (PARTS * INSTRUCTION_K)
+#define HALVES (PACKING == SPLIT ? 2 : 1)
+#define STEP (HALVES * INSTRUCTION_K)
 #define STEPS (TILE_K / STEP)
 
 // What a wave needs of A and B for one step.
 typedef struct {
-  Fragment a[WAVE_M / 16][PARTS], b[WAVE_N / 16][PARTS];
+  Fragment a[WAVE_M / 16][HALVES], b[WAVE_N / 16][HALVES];
 } Fragments;
 
 INLINE void read_fragments(__local const slot* stage, Corner wave, int k, Fragments* to) {
-  FOR_EACH(part, PARTS) {
+  FOR_EACH(part, HALVES) {
     const int at = k + part * INSTRUCTION_K;
     FOR_EACH(i, WAVE_M / 16) {
       load_fragment(A_TILE, stage, wave.row + 16 * i, at, &to->a[i][part]);
@@ -177,7 +177,7 @@ INLINE void store_cells(const Product* p, Corner wave, real sums[CELLS_M][CELLS_
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACKED_ARGUMENTS) {
   __local slot stages[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
   __local uint votes[THREADS];
-  Product p = read_product(sizes, scalars, a, b, c, out);
+  Product p = READ_PRODUCT(0);
   p.reads_c = READS_C;
   const Packed a_packed = read_packed(packed_a, places.s0123);
   const Packed b_packed = read_packed(packed_b, places.s4567);

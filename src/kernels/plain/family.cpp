@@ -43,27 +43,29 @@ class Plain final : public Family {
   Estimate estimate(const Config& /*config*/, const Problem& problem,
                     const DeviceTraits& device) const override {
     const auto [m, n, k] = problem.shape;
-    const double arithmetic = core::flops_of(problem.shape) /
-                              (share_of_peak * core::peak_flops(device, problem.types.sum));
+    const double arithmetic =
+        core::flops_of(problem) / (share_of_peak * core::peak_flops(device, problem.types.sum));
     const double one_chain = static_cast<double>(k) * cycles_per_step / (1e6 * device.clock_mhz);
     return {.seconds = core::launch_seconds(device) +
                        std::max({arithmetic, one_chain, memory_seconds(problem, device)}),
-            .work_items = static_cast<double>(m) * static_cast<double>(n),
+            .work_items = static_cast<double>(m) * static_cast<double>(n) *
+                          static_cast<double>(problem.batch.count),
             .loop_iterations = static_cast<double>(k)};
   }
 
   Geometry geometry(const Config& config, const Problem& panel,
                     const DeviceTraits& device) const override {
-    const Index groups = device.architecture == core::ArchitectureId::cpu
-                             ? cpu_group_count(device)
-                             : core::ceil_div(panel.shape.m * panel.shape.n, config.front());
+    const Index groups =
+        device.architecture == core::ArchitectureId::cpu
+            ? cpu_group_count(device)
+            : core::ceil_div(panel.shape.m * panel.shape.n * panel.batch.count, config.front());
     return {.groups = {groups}, .scratch_bytes = marks_read(panel)};
   }
 
   std::vector<Program> programs(const Config& config, const Problem& problem,
                                 const DeviceTraits& device) const override {
-    Prelude prelude(problem.types, device, parameters(), config);
-    prelude.define("VECTOR_WIDTH", 1);
+    Prelude prelude(problem, device, parameters(), config);
+    prelude.define("VECTOR_WIDTH", core::parts_of(problem.types.operand));
     prelude.define("REPAIRS", problem.repairs);
     return {{.source = prelude.before(embedded::plain_cl),
              .entries = {{.name = "multiply", .group_size = config.front()}}}};

@@ -57,7 +57,7 @@ Index launched_groups(Index useful, const DeviceTraits& device) {
 
 Prelude prelude_for(Type elements, const DeviceTraits& device) {
   const Type real = core::types_for(elements).sum;
-  Prelude prelude(core::types_for(elements, real), device);
+  Prelude prelude({.types = core::types_for(elements, real)}, device);
   prelude.define("VECTOR_WIDTH", 1);
   prelude.define("SKETCH_RUN", sketch_run);
   prelude.define("SKETCH_BY_ROWS", group_size(device) == 1 ? 1 : 0);

@@ -54,6 +54,9 @@ std::optional<Layouts> lay_out(const Settings& s, const Problem& problem) {
 std::optional<std::string> objection(const Settings& s, const Problem& problem,
                                      const DeviceTraits& device) {
   if (auto reason = inconsistency(s)) return reason;
+  if (core::is_batched(problem) || core::is_compressed(problem) ||
+      core::is_complex(problem.types.operand))
+    return "it takes only one real product of whole elements";
   if (problem.shape.k == 0) return "it needs k of at least 1";
   if (auto reason = resource_objection(threads(s), local_bytes(s, problem.types.sum),
                                        device.local_bytes, device)) {

@@ -52,7 +52,7 @@ class Tiled final : public Family {
     const Settings s = unpack(fields, config);
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): objection() has passed this config
     const Layouts layouts = lay_out(s, problem).value();
-    Prelude prelude(problem.types, device, parameters(), config);
+    Prelude prelude(problem, device, parameters(), config);
     define_tile_layouts(prelude, layouts.a, layouts.b);
     prelude.define("READS_C", problem.reads_c);
     prelude.define("REPAIRS", problem.repairs);

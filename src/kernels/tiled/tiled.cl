@@ -225,7 +225,7 @@ INLINE void finish_elements(const Product* p, __global const uchar* marks, Corne
 
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(REPAIR_ARGUMENTS) {
   __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(sizeof(real4))));
-  Product p = read_product(sizes, scalars, a, b, c, out);
+  Product p = READ_PRODUCT(0);
   p.reads_c = READS_C;
 
   // A rehearsal runs through with nothing to load or store, since PoCL miscompiles a return that

@@ -161,7 +161,7 @@ class Wgmma final : public Family {
   std::vector<Program> programs(const Config& config, const Problem& problem,
                                 const DeviceTraits& device) const override {
     const Settings s = unpack(fields, config);
-    Prelude prelude(problem.types, device, parameters(), config);
+    Prelude prelude(problem, device, parameters(), config);
     prelude.define("EMULATED", 0);
     prelude.define("SHIFTS_REGISTERS", shifts_registers(s));
     prelude.define("MAPS", maps);

@@ -31,7 +31,6 @@ INLINE void put_results(uint box, Corner at, float2 pair) {
 // The engine drops what lies past the edges, and writes the last boxes during the next tile.
 INLINE void store_by_engine(const Product* p, __global const uchar* map, uint boxes, Corner wave,
                             float sums[SUMS], uint marked) {
-  // Only products with f32 results leave marks.
   const int cells_in_box = RESULT_BYTES == 2 ? 2 : 1;
 #pragma unroll
   for (int first = 0; first < CELLS_N; first += cells_in_box) {
@@ -73,8 +72,10 @@ INLINE void store_by_rows(const Product* p, uint box, Corner wave, float sums[SU
 INLINE void store_wave(const Product* p, __global const uchar* map, uint boxes, Corner wave,
                        float sums[SUMS], uint marked) {
   if (wave.row >= p->m) return;
-  const bool c_is_there = !p->reads_c || is_whole(p, wave);
-  if (RESULT_BYTES <= 4 && c_is_there && engine_can_store(p)) {
+  const bool inputs_are_there = !(p->reads_c || HAS_BIAS) || is_whole(p, wave);
+  // A box of 16-bit results holds two cells, and goes whole.
+  const bool boxes_serve = RESULT_BYTES == 4 || (RESULT_BYTES == 2 && marked == 0);
+  if (boxes_serve && inputs_are_there && engine_can_store(p)) {
     store_by_engine(p, map, boxes, wave, sums, marked);
   } else {
     store_by_rows(p, boxes, wave, sums, marked);

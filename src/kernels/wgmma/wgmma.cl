@@ -83,7 +83,7 @@ INLINE void consume(const Product* p, Packed a, Packed b, __global uchar* marks,
 __kernel __attribute__((reqd_work_group_size(32 * (TEAM_WAVES + CONSUMER_WAVES), 1, 1))) void
 multiply(PACKED_ARGUMENTS) {
   __local uchar memory[LOCAL_BYTES] __attribute__((aligned(1024)));
-  Product p = read_product(sizes, scalars, a, b, c, out);
+  Product p = READ_PRODUCT(0);
   p.reads_c = READS_C;
   if (p.m == 0) return;
   const Packed a_packed = read_packed(packed_a, places.s0123);
