@@ -35,13 +35,10 @@ TableRow table_row(const Call& call) {
   return row;
 }
 
-void set_arguments(const cl::Kernel& kernel, const Call& call, const core::Problem& problem,
-                   const kernels::Geometry& geometry, cl_mem scratch) {
-  cl_uint index = 0;
-  const auto add = [&](const auto& value) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
-    runtime::check(clSetKernelArg(kernel(), index++, sizeof value, &value), "setting an argument");
-  };
+void list_arguments(const Call& call, const core::Problem& problem,
+                    const kernels::Geometry& geometry, cl_mem scratch, const ArgumentSink& sink) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  const auto add = [&sink](const auto& value) { sink(&value, sizeof value); };
 
   add(table_row(call));
   core::with_real(call.types.sum, [&]<class Real>(Real) {
@@ -67,6 +64,14 @@ void set_arguments(const cl::Kernel& kernel, const Call& call, const core::Probl
     add_buffer(geometry.packed->a_is_prepacked ? packed_buffer(call.a) : scratch);
     add_buffer(geometry.packed->b_is_prepacked ? packed_buffer(call.b) : scratch);
   }
+}
+
+void set_arguments(const cl::Kernel& kernel, const Call& call, const core::Problem& problem,
+                   const kernels::Geometry& geometry, cl_mem scratch) {
+  cl_uint index = 0;
+  list_arguments(call, problem, geometry, scratch, [&](const void* value, std::size_t size) {
+    runtime::check(clSetKernelArg(kernel(), index++, size, value), "setting an argument");
+  });
 }
 
 void launch(const cl::CommandQueue& queue, const cl::Kernel& kernel, Index groups,

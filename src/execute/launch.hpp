@@ -4,6 +4,8 @@
 #include "execute/call.hpp"
 #include "kernels/common/family.hpp"
 
+#include <functional>
+
 namespace gemmsmith::execute {
 
 /// The sizes, offsets and strides of one product, as product.cl reads them.
@@ -11,8 +13,12 @@ using TableRow = std::array<cl_long, 16>;
 
 TableRow table_row(const Call& call);
 
+using ArgumentSink = std::function<void(const void* value, std::size_t size)>;
+
 /// For a kernel that was built for `problem`. Operands without memory, which it will not read, get
 /// the output's buffer.
+void list_arguments(const Call& call, const core::Problem& problem,
+                    const kernels::Geometry& geometry, cl_mem scratch, const ArgumentSink& sink);
 void set_arguments(const cl::Kernel& kernel, const Call& call, const core::Problem& problem,
                    const kernels::Geometry& geometry, cl_mem scratch);
 
