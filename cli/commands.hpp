@@ -22,9 +22,10 @@ struct CommonOptions {
   std::string device;
 };
 
-struct ExplainOptions {
+/// Of explain and inspect.
+struct PlanOptions {
   std::string shape;
-  std::optional<std::string> kernel;
+  std::optional<std::string> kernel, target;
 };
 
 int list_devices(const CommonOptions& common);
@@ -33,8 +34,9 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
 int run_bench(const CommonOptions& common, const ProductOptions& product,
               const BenchOptions& options);
 int check(const CommonOptions& common);
-int explain(const CommonOptions& common, const ProductOptions& product,
-            const ExplainOptions& options);
+int explain(const CommonOptions& common, const ProductOptions& product, const PlanOptions& options);
+int inspect_plan(const CommonOptions& common, const ProductOptions& product,
+                 const PlanOptions& options);
 int show_cache(const CommonOptions& common);
 int clear_cache(const CommonOptions& common);
 

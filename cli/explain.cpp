@@ -1,11 +1,7 @@
-#include "cli/commands.hpp"
-#include "cli/output.hpp"
+#include "cli/choice.hpp"
 #include "core/text.hpp"
-#include "plan/budget.hpp"
-#include "plan/planner.hpp"
 #include "plan/serialise.hpp"
 #include "plan/shortcut.hpp"
-#include "runtime/devices.hpp"
 
 namespace gemmsmith::cli {
 namespace {
@@ -13,7 +9,7 @@ namespace {
 using plan::Candidate;
 
 double gflops(const Candidate& candidate, const core::Problem& problem) {
-  return core::flops_of(problem.shape) / candidate.seconds / 1e9;
+  return core::flops_of(problem) / candidate.seconds / 1e9;
 }
 
 std::string reason(const std::vector<Candidate>& candidates, bool was_asked_for) {
@@ -60,30 +56,9 @@ void print_steps(const plan::Plan& plan) {
 } // namespace
 
 int explain(const CommonOptions& common, const ProductOptions& product,
-            const ExplainOptions& options) {
-  const core::Shape shape = core::parse_shape(options.shape);
-  const auto [m, n, k] = shape;
-  constexpr core::Index most_elements = core::Index{1} << 56;
-  if (m > most_elements / k || n > most_elements / k || m > most_elements / n) {
-    core::refuse("{} has an operand of more than 2^56 elements", options.shape);
-  }
-  const core::DeviceTraits& device =
-      runtime::all_devices().at(runtime::find_device(common.device)).traits;
-  const Accuracy accuracy = accuracy_of(product);
-  const core::Index budget = plan::budget_for(device).scratch;
-  const core::Problem whole =
-      core::dense_problem(types_of(product), shape, product.trans_a, product.trans_b);
-  const core::Problem problem =
-      options.kernel ? plan::attempt_with(*options.kernel, whole, accuracy, device)
-                     : plan::first_attempt(whole, accuracy, device, {.scratch_budget = budget});
-
-  std::vector<Candidate> candidates = plan::candidates(problem, device, {.scratch_budget = budget});
-  if (options.kernel) {
-    const plan::Plan asked = plan::plan_with(
-        kernels::parse_kernel(*options.kernel, problem, device), problem, device, budget);
-    candidates.insert(candidates.begin(),
-                      {.plan = asked, .seconds = plan::predicted_seconds(asked, problem, device)});
-  }
+            const PlanOptions& options) {
+  const Choice choice = choose_plan(common, product, options);
+  const auto& [device, problem, batch, candidates] = choice;
   const Candidate& chosen = candidates.at(0);
   const std::string why = reason(candidates, options.kernel.has_value());
   const core::Index scratch = plan::scratch_bytes(chosen.plan, problem, device);
@@ -96,31 +71,22 @@ int explain(const CommonOptions& common, const ProductOptions& product,
       ranking.push_back({{"summary", plan::summary(candidate.plan)},
                          {"predicted_gflops", gflops(candidate, problem)}});
     }
-    print_json({{"m", m},
-                {"n", n},
-                {"k", k},
-                {"trans_a", product.trans_a},
-                {"trans_b", product.trans_b},
-                {"dtype", core::name_of(problem.types.operand)},
-                {"out_dtype", core::name_of(problem.types.output)},
-                {"accuracy", to_json(accuracy)},
-                {"precision", core::name_of(precision)},
-                {"typical_error", to_json(typical_error(problem))},
-                {"device", device.name},
-                {"summary", plan::summary(chosen.plan)},
-                {"plan", plan::to_json(chosen.plan)},
-                {"scratch_bytes", scratch},
-                {"predicted_gflops", gflops(chosen, problem)},
-                {"reason", why},
-                {"confidence", confidence(device)},
-                {"candidates", ranking}});
+    Json json = to_json(choice, product);
+    json.update({{"precision", core::name_of(precision)},
+                 {"typical_error", to_json(typical_error(problem))},
+                 {"plan", plan::to_json(chosen.plan)},
+                 {"scratch_bytes", scratch},
+                 {"predicted_gflops", gflops(chosen, problem)},
+                 {"reason", why},
+                 {"confidence", confidence(device)},
+                 {"candidates", ranking}});
+    print_json(json);
     return exit_done;
   }
 
-  fmt::print("{} {} {} on {}\n\nPlan\n", core::to_string(problem.types), core::to_string(shape),
-             transposes(product.trans_a, product.trans_b), device.name);
+  fmt::print("{}\n\nPlan\n", heading(choice, product));
   print_steps(chosen.plan);
-  print_precision(precision, problem, accuracy);
+  print_precision(precision, problem, accuracy_of(product));
   fmt::print(
       "\nScratch     {}\nPredicted   {:.1f} GFLOPS, {:.3g} ms\nWhy         {}\nConfidence  {}\n",
       scratch > 0 ? core::format_byte_size(scratch) : "none", gflops(chosen, problem),

@@ -13,7 +13,7 @@ struct Options {
   ProductOptions product;
   MultiplyOptions multiply;
   BenchOptions bench;
-  ExplainOptions explain;
+  PlanOptions plan;
 };
 
 void add_json(CLI::App& command, CommonOptions& common) {
@@ -27,12 +27,16 @@ CLI::App& add_command(CLI::App& app, const char* name, const char* help, CommonO
   return command;
 }
 
-CLI::App& add_explain(CLI::App& app, Options& all) {
-  CLI::App& command =
-      add_command(app, "explain", "Show the plan for a shape, and why it won", all.common);
-  command.add_option("shape", all.explain.shape, "MxNxK: A is M by K, and B is K by N")->required();
+CLI::App& add_plan_command(CLI::App& app, const char* name, const char* help, Options& all) {
+  CLI::App& command = add_command(app, name, help, all.common);
+  command.add_option("shape", all.plan.shape, "MxNxK: A is M by K, and B is K by N")->required();
   add_product_options(command, all.product, "f32");
-  command.add_option("--kernel", all.explain.kernel, "Plan with this one, as in tiled:tile_k=16");
+  command.add_option("--kernel", all.plan.kernel, "Plan with this one, as in tiled:tile_k=16");
+  command
+      .add_option(
+          "--target", all.plan.target,
+          "A card that need not be there: gfx803 (RX 580), gfx900 (Vega 64) or gfx1030 (RX 6800)")
+      ->excludes("--device");
   return command;
 }
 
@@ -53,7 +57,10 @@ int run(int argc, const char* const* argv) {
   add_bench_options(bench_command, all.product, all.bench);
   const CLI::App& check_command =
       add_command(app, "check", "Test a device and its driver against a reference", all.common);
-  const CLI::App& explain_command = add_explain(app, all);
+  const CLI::App& explain_command =
+      add_plan_command(app, "explain", "Show the plan for a shape, and why it won", all);
+  const CLI::App& inspect_command =
+      add_plan_command(app, "inspect", "Show what a plan's kernels compile to", all);
   CLI::App& cache_command = *app.add_subcommand("cache", "Show or clear the compiled kernels");
   add_json(cache_command, all.common);
   cache_command.require_subcommand(0, 1)->fallthrough();
@@ -69,7 +76,8 @@ int run(int argc, const char* const* argv) {
   if (multiply_command) return multiply(all.common, all.product, all.multiply);
   if (bench_command) return run_bench(all.common, all.product, all.bench);
   if (check_command) return check(all.common);
-  if (explain_command) return explain(all.common, all.product, all.explain);
+  if (explain_command) return explain(all.common, all.product, all.plan);
+  if (inspect_command) return inspect_plan(all.common, all.product, all.plan);
   if (clear_command) return clear_cache(all.common);
   if (cache_command) return show_cache(all.common);
   std::fputs(app.help().c_str(), stderr);

@@ -15,7 +15,7 @@ LAYERS = [
     ["src/kernels"],
     ["src/plan"],
     ["src/execute"],
-    ["src/tune"],
+    ["src/tune", "src/inspect"],
     ["src/api"],
     ["bench"],
     ["cli"],
@@ -28,7 +28,7 @@ UNSEEN = {
     "src/kernels": {"src/io", "src/runtime"},
     "src/plan": {"src/io", "src/runtime"},
     "src/execute": {"src/io"},
-    "src/api": {"src/io", "src/tune"},
+    "src/api": {"src/io", "src/tune", "src/inspect"},
 }
 SEARCH_PATH = ["include", "src", "src/kernels", "."]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)

@@ -30,6 +30,19 @@ require_packages() {
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null >/dev/null
 }
 
+# libclc, and the one version of clang that can read its bitcode.
+require_offline_compiler() {
+  local bitcode=/usr/lib/clc/polaris10-amdgcn-mesa-mesa3d.bc libclc
+  if [[ ! -e $bitcode ]]; then
+    # The version that Mesa uses, since two cannot be installed at once.
+    libclc=$(apt-cache depends mesa-opencl-icd | grep -Eo -m1 'libclc-[0-9]+') || true
+    [[ -n $libclc ]] || return 0
+    require_packages "$libclc"
+  fi
+  libclc=$(dpkg-query --search "$bitcode" | cut -d: -f1) || return 0
+  require_packages "${libclc/libclc/clang}"
+}
+
 require_build_packages() {
   require_packages g++ cmake ninja-build ocl-icd-opencl-dev opencl-clhpp-headers libfmt-dev \
     nlohmann-json3-dev libcli11-dev libeigen3-dev libssl-dev

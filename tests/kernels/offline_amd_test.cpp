@@ -1,107 +1,214 @@
-// Compiles the planner's own programs for AMD chips that are not there.
+// Inspects the planner's own programs for AMD chips that are not there.
+#include "core/targets.hpp"
+#include "inspect/report.hpp"
 #include "plan/planner.hpp"
 #include "support/helpers.hpp"
 #include "support/traits.hpp"
 
-#include <fmt/core.h>
-
-#include <fstream>
-#include <sstream>
+#include <set>
 
 namespace gemmsmith::test {
 namespace {
 
-struct Resources {
-  int vgprs, scratch_bytes, local_bytes;
-  std::string assembly;
-};
+using core::Index;
+using core::Problem;
+using inspect::Analysis;
+using inspect::Pass;
+using inspect::Report;
+using inspect::Unit;
+using testing::Contains;
+using testing::Key;
 
-/// As OpenCL C 1.1, and with warnings as errors.
-Resources compile(const kernels::Kernel& kernel, const core::Problem& problem, const char* chip) {
-  const TemporaryFolder folder;
-  std::ofstream(folder.path() / "k.cl")
-      << kernel.family->programs(kernel.config, problem, rx580()).back().source;
-  const std::string command = fmt::format(
-      "cd '{}' && '{}' -x cl -cl-std=CL1.1 -target amdgcn-mesa-mesa3d -mcpu={} -O3 -nogpulib -Wall "
-      "-Werror "
-      "-Xclang -finclude-default-header -Xclang -mlink-builtin-bitcode -Xclang '{}' -S k.cl",
-      folder.path().string(), OFFLINE_CLANG, chip, POLARIS_BITCODE);
-  EXPECT_EQ(std::system(command.c_str()), 0); // NOLINT(bugprone-command-processor)
-  std::ostringstream text;
-  text << std::ifstream(folder.path() / "k.s").rdbuf();
-  const std::string assembly = text.str().substr(text.str().find("\nmultiply:"));
-  const auto figure = [&assembly](const std::string& name) {
-    return std::stoi(assembly.substr(assembly.find(name)).substr(name.size(), 20));
-  };
-  return {.vgprs = figure("; NumVgprs: "),
-          .scratch_bytes = figure("; ScratchSize: "),
-          .local_bytes = figure("; LDSByteSize: "),
-          .assembly = assembly};
+constexpr Index scratch_budget = 1 << 30;
+
+/// `form` has A's transpose, B's, and a C if that is read: as in "NT" or "TNC".
+Problem product(Type type, const char* shape, std::string_view form) {
+  Problem problem =
+      core::dense_problem(type, core::parse_shape(shape), form[0] == 'T', form[1] == 'T');
+  problem.reads_c = form.ends_with('C');
+  return problem;
 }
 
-void expect_two_waves(const Resources& used) {
-  EXPECT_LE(used.vgprs, 128);
-  EXPECT_EQ(used.scratch_bytes, 0);
-  EXPECT_LE(used.local_bytes, 32 << 10);
+Problem with_weights(Problem problem, int bits) {
+  const core::Layout lines{.rows = problem.shape.n,
+                           .cols = problem.shape.k,
+                           .row_stride = problem.b.line_stride,
+                           .col_stride = problem.b.k_stride};
+  problem.b = core::access_of(lines, problem.types.operand, 0, 0, {.bits = bits, .block = 32});
+  return problem;
 }
 
-TEST(OfflineAmd, Rx580PlanFor4096CubedKeepsTwoWavesOnEachSimd) {
-  for (const core::Index size : {4096, 4097}) {
-    for (int form = 0; form < 8; ++form) {
-      core::Problem problem = core::dense_problem(Type::f32, {.m = size, .n = size, .k = size},
-                                                  form / 2 % 2 == 1, form % 2 == 1);
-      problem.reads_c = form >= 4;
-      SCOPED_TRACE(fmt::format("size {}, form {}", size, form));
-      const plan::Step step = plan::candidates(problem, rx580(), {}).front().plan.steps.front();
-      EXPECT_EQ(kernels::label(step.kernel), "tiled 128x128x8/8x8");
-      const Resources used =
-          compile(step.kernel, core::sub_problem(problem, step.region), "gfx803");
-      expect_two_waves(used);
-      EXPECT_THAT(used.assembly, AllOf(HasSubstr("v_mac_f32"), HasSubstr("ds_read")));
+Problem fused(Problem problem, Activation activation = Activation::gelu) {
+  problem.epilogue = {.bias = problem.types.output, .activation = activation};
+  return problem;
+}
+
+Problem batched(Problem problem, Index count) {
+  problem.batch = {.kind = core::Batch::Kind::strided, .count = count};
+  return problem;
+}
+
+std::string describe(const Problem& problem) {
+  return fmt::format("{} {} {}{}{}, batch {}, weights {}, {}", core::to_string(problem.types),
+                     core::to_string(problem.shape), core::is_k_contiguous(problem.a) ? 'N' : 'T',
+                     core::is_k_contiguous(problem.b) ? 'T' : 'N', problem.reads_c ? "C" : "",
+                     problem.batch.count, problem.b.compression.bits,
+                     core::name_of(problem.epilogue.activation));
+}
+
+/// With the library's options, but as OpenCL C 1.1 and with warnings as errors.
+std::vector<Report> reports_of(const Pass& pass, const char* target = "gfx803") {
+  static const inspect::Compiler compiler = inspect::find_compiler();
+  std::string options = "-cl-std=CL1.1 -Wall -Werror -Wno-constant-logical-operand";
+  for (const std::string_view option : core::split(inspect::product_options(), ' ')) {
+    if (option != "-w") options += fmt::format(" {}", option);
+  }
+  return inspect::inspect_offline(pass, target, compiler, options);
+}
+
+Analysis analysis_of(const Report& report) {
+  EXPECT_TRUE(report.analysis.has_value());
+  return report.analysis.value_or(Analysis{});
+}
+
+/// 0 if unknown.
+int ways(const std::optional<inspect::BankCost>& cost) { return cost ? cost->ways : 0; }
+
+Pass first_pass(const Problem& problem, const char* target = "gfx803") {
+  const core::DeviceTraits device = core::target_device(target);
+  const auto candidates = plan::candidates(problem, device, {.scratch_budget = scratch_budget});
+  return inspect::passes_of(candidates.at(0).plan, problem, device).at(0);
+}
+
+void expect_two_waves(const Report& report) {
+  SCOPED_TRACE(report.launch.entry);
+  EXPECT_EQ(report.scratch_bytes, 0);
+  EXPECT_GE(analysis_of(report).occupancy.waves_per_simd, 2)
+      << report.vgprs.value_or(0) << " registers, " << report.lds_bytes << " bytes of local memory";
+  EXPECT_LE(report.lds_bytes, rx580().local_bytes);
+}
+
+std::vector<kernels::Kernel> polaris_defaults(const Problem& problem) {
+  std::vector<kernels::Kernel> found;
+  for (const kernels::Family* family : kernels::families()) {
+    for (const kernels::Config& config : family->defaults(problem, rx580())) {
+      const kernels::Kernel kernel{.family = family, .config = config};
+      if (!kernels::objection(kernel, problem, rx580())) found.push_back(kernel);
     }
   }
+  return found;
 }
 
-TEST(OfflineAmd, Rx580ConvertsF16InHardwareAndLoadsSeveralElementsAtOnce) {
-  for (const Type type : {Type::f16, Type::bf16}) {
-    for (int form = 0; form < 4; ++form) {
-      core::Problem problem = core::dense_problem(type, {.m = 4096, .n = 4096, .k = 4096},
-                                                  form / 2 == 1, form % 2 == 1);
-      problem.reads_c = true;
-      SCOPED_TRACE(fmt::format("{}, form {}", core::name_of(type), form));
-      const plan::Step step = plan::candidates(problem, rx580(), {}).front().plan.steps.front();
-      const Resources used = compile(step.kernel, problem, "gfx803");
-      expect_two_waves(used);
-      EXPECT_THAT(used.assembly, HasSubstr("flat_load_dwordx2"));
-      if (type == Type::f16) {
-        EXPECT_THAT(used.assembly, AllOf(HasSubstr("v_cvt_f32_f16"), HasSubstr("v_cvt_f16_f32")));
-      }
+void expect_defaults_keep_two_waves(const std::vector<Problem>& problems) {
+  std::set<std::string> seen;
+  for (const Problem& problem : problems) {
+    const auto defaults = polaris_defaults(problem);
+    EXPECT_GE(defaults.size(), 2) << describe(problem);
+    for (const kernels::Kernel& kernel : defaults) {
+      SCOPED_TRACE(describe(problem) + ", " + kernels::to_string(kernel));
+      const plan::Plan plan = plan::plan_with(kernel, problem, rx580(), scratch_budget);
+      const Pass pass = inspect::passes_of(plan, problem, rx580()).back();
+      if (!seen.insert(inspect::programs_of(pass, rx580()).back().program.source).second) continue;
+      std::ranges::for_each(reports_of(pass), expect_two_waves);
     }
   }
 }
 
 TEST(OfflineAmd, EveryPolarisDefaultKeepsTwoWavesOnEachSimd) {
-  for (const Type type : core::all_types) {
-    for (const core::Index size : {512, 511}) {
-      const core::Problem problem = core::dense_problem(type, {.m = size, .n = size, .k = size});
-      for (const plan::Candidate& candidate : plan::candidates(problem, rx580(), {})) {
-        SCOPED_TRACE(
-            fmt::format("{} {} {}", core::name_of(type), size, plan::summary(candidate.plan)));
-        expect_two_waves(compile(candidate.plan.steps.front().kernel, problem, "gfx803"));
-      }
-    }
+  expect_defaults_keep_two_waves({
+      product(Type::f32, "512x512x512", "NT"),
+      fused(product(Type::f32, "511x511x511", "NNC")),
+      product(Type::f64, "511x511x511", "TNC"),
+      product(Type::c64, "511x511x511", "NN"),
+      with_weights(product(Type::f16, "4x4096x4096", "NT"), 4),
+      product(Type::f32, "1x4096x4096", "NN"),
+      batched(product(Type::f32, "8x8x8", "NN"), 1000),
+  });
+}
+
+TEST(OfflineAmd, LargePolarisKernelIsMultiplyAddsAndWideReadsWithoutConflicts) {
+  for (const char* form : {"NN", "NT", "TN", "TT"}) {
+    SCOPED_TRACE(form);
+    const Report report = reports_of(first_pass(product(Type::f32, "4096x4096x4096", form))).at(0);
+    expect_two_waves(report);
+    const Analysis analysis = analysis_of(report);
+    const inspect::MainLoop& loop = analysis.main_loop;
+    EXPECT_EQ(analysis.guesses, 0);
+    EXPECT_GE(fma_share(loop), 0.92);
+    EXPECT_EQ(ways(analysis.bank_conflicts.reads), 1);
+    EXPECT_EQ(ways(analysis.bank_conflicts.writes), 1);
+    EXPECT_DOUBLE_EQ(loop.by_opcode.at("v_mac_f32"), count(loop, Unit::multiply_add));
+    EXPECT_DOUBLE_EQ(loop.by_opcode.at("ds_read_b128"), count(loop, Unit::local_read));
+    // At four cycles each, this outlasts a load from memory.
+    EXPECT_GE(loop.load_lead.value_or(inspect::Lead{}).least, 256);
   }
 }
 
-TEST(OfflineAmd, LargeKernelsOfLaterChipsDoNotSpill) {
-  core::DeviceTraits vega = rx580();
-  vega.architecture = core::ArchitectureId::amd_gcn;
-  const core::Problem problem = core::dense_problem(Type::f32, {.m = 4096, .n = 4096, .k = 4096});
-  for (const auto& [device, chip] : {std::pair{vega, "gfx900"}, {rx6800(), "gfx1030"}}) {
-    const plan::Plan plan = plan::candidates(problem, device, {}).front().plan;
-    SCOPED_TRACE(chip);
-    expect_two_waves(compile(plan.steps.front().kernel, problem, chip));
+TEST(OfflineAmd, WithoutPaddingOnlyATransposingStoreConflicts) {
+  for (const auto& [form, expected] : {std::pair{"NN", 2}, {"TN", 1}}) {
+    const Pass padded = first_pass(product(Type::f32, "4096x4096x4096", form));
+    const Pass pass = inspect::without_padding(padded, rx580()).value_or(padded);
+    const inspect::BankConflicts conflicts = analysis_of(reports_of(pass).at(0)).bank_conflicts;
+    EXPECT_EQ(ways(conflicts.writes), expected) << form;
+    EXPECT_EQ(ways(conflicts.reads), 1) << form;
   }
+}
+
+TEST(OfflineAmd, FlatPolarisProductsGetOneWaveGroupsWithNoBarrier) {
+  for (const char* shape : {"16x16384x512", "16384x16x512"}) {
+    const Report report = reports_of(first_pass(product(Type::f32, shape, "NN"))).at(0);
+    const inspect::MainLoop loop = analysis_of(report).main_loop;
+    EXPECT_EQ(report.launch.group_size, 64) << shape;
+    EXPECT_TRUE(loop.is_loop) << shape;
+    EXPECT_EQ(count(loop, Unit::barrier), 0) << shape;
+  }
+}
+
+TEST(OfflineAmd, PolarisConvertsF16InHardwareAndLoadsSeveralElementsAtOnce) {
+  const Report report = reports_of(first_pass(product(Type::f16, "4096x4096x4096", "NNC"))).at(0);
+  expect_two_waves(report);
+  EXPECT_THAT(analysis_of(report).main_loop.by_opcode,
+              AllOf(Contains(Key("flat_load_dwordx2")), Contains(Key("v_cvt_f32_f16"))));
+}
+
+TEST(OfflineAmd, LargeKernelsOfLaterChipsDoNotSpill) {
+  for (const char* target : {"gfx900", "gfx1030"}) {
+    SCOPED_TRACE(target);
+    const Pass pass = first_pass(product(Type::f32, "4096x4096x4096", "NN"), target);
+    const Report report = reports_of(pass, target).at(0);
+    expect_two_waves(report);
+    EXPECT_EQ(ways(analysis_of(report).bank_conflicts.reads), 1);
+  }
+}
+
+TEST(OfflineRelease, EveryPolarisDefaultKeepsTwoWavesInEveryTypeAndTranspose) {
+  std::vector<Problem> problems;
+  for (const Type type : core::all_types) {
+    for (const char* form : {"NN", "NTC", "TN", "TTC"}) {
+      for (const char* shape : {"512x512x512", "511x511x511", "4x4096x4096", "4095x1x4095"}) {
+        problems.push_back(product(type, shape, form));
+      }
+    }
+  }
+  expect_defaults_keep_two_waves(problems);
+}
+
+TEST(OfflineRelease, EveryPolarisDefaultKeepsTwoWavesWithEpiloguesWeightsAndBatches) {
+  std::vector<Problem> problems;
+  for (const Type type : core::real_types) {
+    problems.push_back(fused(product(type, "512x512x512", "NTC")));
+    problems.push_back(fused(product(type, "511x511x511", "NN"), Activation::gelu_tanh));
+    problems.push_back(product(type, "64x64x65536", "NN"));
+    for (const char* shape : {"7x7x7", "64x64x64"})
+      problems.push_back(batched(product(type, shape, "NN"), 100));
+  }
+  for (const int bits : {8, 4}) {
+    for (const char* shape : {"1x4096x4096", "8x4096x4096", "512x512x512"}) {
+      problems.push_back(with_weights(product(Type::f32, shape, "NT"), bits));
+      problems.push_back(fused(with_weights(product(Type::f16, shape, "NT"), bits)));
+    }
+  }
+  expect_defaults_keep_two_waves(problems);
 }
 
 } // namespace

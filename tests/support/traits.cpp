@@ -1,5 +1,7 @@
 #include "support/traits.hpp"
 
+#include "core/targets.hpp"
+
 namespace gemmsmith::test {
 namespace {
 
@@ -33,8 +35,8 @@ DeviceTraits nvidia(const char* name, ArchitectureId architecture, int units, in
 
 } // namespace
 
-DeviceTraits rx580() { return device("Radeon RX 580", ArchitectureId::polaris, 36, 1340, 256, 32); }
-DeviceTraits rx6800() { return device("gfx1030", ArchitectureId::amd_rdna, 60, 2105, 256, 64); }
+DeviceTraits rx580() { return core::target_device("gfx803"); }
+DeviceTraits rx6800() { return core::target_device("gfx1030"); }
 DeviceTraits h100() { return nvidia("H100", ArchitectureId::nvidia_hopper, 132, 1980, 90); }
 DeviceTraits a100() { return nvidia("A100", ArchitectureId::nvidia_volta, 108, 1410, 80); }
 DeviceTraits rtx3090() { return nvidia("RTX 3090", ArchitectureId::nvidia, 82, 1695, 86); }
