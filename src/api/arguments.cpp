@@ -4,85 +4,145 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <utility>
 
 namespace gemmsmith::api {
 namespace {
 
 using core::refuse;
+using execute::Role;
 
 constexpr std::size_t largest_struct = 4096;
 
-/// A caller built against a later version may pass a longer struct, as long as it leaves at zero
-/// what this version does not know.
+/// Structs were this long in the first version.
 template <class Struct>
-const Struct& sized(const Struct* given, std::string_view name) {
+constexpr std::size_t first_size = sizeof(Struct);
+template <>
+constexpr std::size_t first_size<gemmsmith_view> = offsetof(gemmsmith_view, batch_axes);
+template <>
+constexpr std::size_t first_size<gemmsmith_gemm_options> = offsetof(gemmsmith_gemm_options, bias);
+
+/// What an earlier version's struct lacks is zero. A later version's may be longer, as long as it
+/// leaves at zero what this version does not know.
+template <class Struct>
+Struct sized(const Struct* given, std::string_view name) {
   if (given == nullptr) refuse("{} is null", name);
-  if (given->struct_size < sizeof(Struct) || given->struct_size > largest_struct) {
+  // Only its bytes are touched, since it may be shorter than its type.
+  const auto* const start = reinterpret_cast<const unsigned char*>(given);
+  std::size_t size = 0;
+  std::memcpy(&size, start, sizeof size);
+  if (size == sizeof(Struct)) return *given;
+  if ((size < sizeof(Struct) && size != first_size<Struct>) || size > largest_struct) {
     refuse("{}'s struct_size is {}, but should be {}: start from a constructor in gemmsmith.h",
-           name, given->struct_size, sizeof(Struct));
+           name, size, sizeof(Struct));
   }
-  const std::span bytes{reinterpret_cast<const unsigned char*>(given), given->struct_size};
-  if (std::ranges::any_of(bytes.subspan(sizeof(Struct)), std::identity{})) {
+  const std::size_t known = std::min(size, sizeof(Struct));
+  if (std::any_of(start + known, start + size, std::identity{})) {
     core::fail(Status::unsupported, "{} uses a feature of a later gemmsmith than {}", name,
                gemmsmith_version());
   }
-  return *given;
+  Struct whole{};
+  std::memcpy(&whole, start, known);
+  return whole;
 }
 
-Type read_type(const gemmsmith_view* given, std::string_view name) {
-  const gemmsmith_view view = sized(given, name);
+void check_reserved(std::int32_t reserved, std::string_view name) {
+  if (reserved != 0) refuse("{}'s reserved is {}, but must be 0", name, reserved);
+}
+
+Type read_type(const gemmsmith_view& view, std::string_view name) {
   const auto type = static_cast<Type>(view.type);
   if (std::ranges::find(core::all_types, type) == core::all_types.end()) {
-    refuse("{}'s type is {}, but must be GEMMSMITH_F32, _F64, _F16 or _BF16", name, view.type);
+    refuse("{}'s type is {}, but must be GEMMSMITH_F32, _F64, _F16, _BF16, _C64 or _C128", name,
+           view.type);
   }
   return type;
 }
 
-core::Types read_types(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,
-                       const gemmsmith_view* c_input) {
-  const Type output = read_type(c, "C");
-  core::Types types = core::types_for(read_type(a, "A"), output);
-  if (const Type other = read_type(b, "B"); other != types.operand) {
-    refuse("A is {} but B is {}; they must be the same", core::name_of(types.operand),
-           core::name_of(other));
+const execute::PreparedOperand* read_prepared(const gemmsmith_view& view, std::string_view name) {
+  if (view.prepared == nullptr) return nullptr;
+  const execute::PreparedOperand& prepared = view.prepared->prepared;
+  if (view.host != nullptr || view.buffer != nullptr) {
+    refuse("{} is a prepared operand, so its host pointer and buffer must be null", name);
   }
-  if (c_input != nullptr) types.addend = read_type(c_input, "c_input");
-  return types;
+  if (static_cast<Type>(view.type) != prepared.type) {
+    refuse("{} is {}, but was prepared as {}", name, core::name_of(static_cast<Type>(view.type)),
+           core::name_of(prepared.type));
+  }
+  return &prepared;
 }
 
-execute::Operand read_operand(const gemmsmith_view& view, std::string_view name) {
-  if (view.reserved != 0) refuse("{}'s reserved is {}, but must be 0", name, view.reserved);
+struct Matrix {
+  Type type;
+  execute::Operand operand;
+};
+
+/// Unless there is a `stack` to fill, a batch is refused.
+Matrix read_view(const gemmsmith_view* given, std::string_view name, execute::Stack* stack) {
+  const gemmsmith_view view = sized(given, name);
+  const Type type = read_type(view, name);
+  check_reserved(view.reserved, name);
   if (!std::in_range<core::Index>(view.offset)) {
     refuse("{}'s offset is {}, which overflows: it must be below 2^63", name, view.offset);
   }
-  const execute::PreparedOperand* prepared = nullptr;
-  if (view.prepared != nullptr) {
-    prepared = &view.prepared->prepared;
-    if (view.host != nullptr || view.buffer != nullptr) {
-      refuse("{} is a prepared operand, so its host pointer and buffer must be null", name);
-    }
-    if (static_cast<Type>(view.type) != prepared->type) {
-      refuse("{} is {}, but was prepared as {}", name, core::name_of(static_cast<Type>(view.type)),
-             core::name_of(prepared->type));
-    }
+  if (view.conjugate != 0 && view.conjugate != 1) {
+    refuse("{}'s conjugate is {}, but must be 0 or 1", name, view.conjugate);
   }
+  if (view.batch_axes != 0 || view.batch_offsets != nullptr) {
+    if (stack == nullptr) refuse("{} is a batch, but must be one matrix here", name);
+    if (view.batch_axes < 1 || view.batch_axes > GEMMSMITH_MAX_BATCH_AXES) {
+      refuse("{}'s batch_axes is {}, but a batch has from 1 to 4", name, view.batch_axes);
+    }
+    *stack = {.axes = static_cast<std::size_t>(view.batch_axes),
+              .sizes = std::to_array(view.batch_sizes),
+              .strides = std::to_array(view.batch_strides),
+              .offsets = view.batch_offsets};
+  }
+  const execute::PreparedOperand* const prepared = read_prepared(view, name);
+  const bool conjugate = (view.conjugate == 1) != (prepared != nullptr && prepared->conjugate);
   // Only the output is written, and its memory is not const.
-  return {.host = static_cast<std::byte*>(const_cast<void*>(view.host)),
-          .buffer = prepared != nullptr ? prepared->elements() : view.buffer,
-          .layout = {.offset = static_cast<core::Index>(view.offset),
-                     .rows = view.rows,
-                     .cols = view.cols,
-                     .row_stride = view.row_stride,
-                     .col_stride = view.col_stride},
-          .prepared = prepared};
+  return {.type = type,
+          .operand = {.host = static_cast<std::byte*>(const_cast<void*>(view.host)),
+                      .buffer = prepared != nullptr ? prepared->elements() : view.buffer,
+                      .layout = {.offset = static_cast<core::Index>(view.offset),
+                                 .rows = view.rows,
+                                 .cols = view.cols,
+                                 .row_stride = view.row_stride,
+                                 .col_stride = view.col_stride},
+                      .prepared = prepared,
+                      .conjugate = conjugate && core::is_complex(type)}};
 }
 
-double read_scalar(const gemmsmith_scalar& scalar, std::string_view name) {
-  if (scalar.imag != 0) {
-    refuse("{}'s imaginary part is {}, but must be 0 with real matrices", name, scalar.imag);
+/// Gives `call`, which has its options, its operands.
+void read_operands(const gemmsmith_product& views, execute::Call& call, execute::Stacks* stacks) {
+  const auto read = [&](const gemmsmith_view* view, Role role) {
+    const auto [type, operand] =
+        read_view(view, name_of(call, role), stacks != nullptr ? &(*stacks)[role] : nullptr);
+    operand_of(call, role) = operand;
+    return type;
+  };
+  const Type output = read(views.c, Role::out);
+  if (call.out.prepared != nullptr) refuse("C is a prepared operand, which can only be read");
+  const Type operand = read(views.a, Role::a);
+  call.types = core::types_for(operand, output);
+  if (const Type other = read(views.b, Role::b); other != operand) {
+    refuse("A is {} but B is {}; they must be the same", core::name_of(operand),
+           core::name_of(other));
   }
-  return scalar.real;
+  if (views.c_input != nullptr) {
+    call.types.addend = read(views.c_input, Role::c);
+  } else {
+    call.c = call.out;
+    if (stacks != nullptr) (*stacks)[Role::c] = (*stacks)[Role::out];
+  }
+  if (views.bias != nullptr) call.bias_type = read(views.bias, Role::bias);
+
+  for (const auto& [name, imag] : {std::pair{"alpha", call.alpha.imag()}, {"beta", call.beta.imag()}}) {
+    if (imag != 0 && !core::is_complex(operand)) {
+      refuse("{}'s imaginary part is {}, but must be 0 with real matrices", name, imag);
+    }
+  }
 }
 
 template <class Options>
@@ -111,6 +171,38 @@ std::span<const cl_event> read_wait_list(const Options& options) {
   return events;
 }
 
+gemmsmith_gemm_options chosen_options(const gemmsmith_gemm_options* options) {
+  return options != nullptr ? sized(options, "options") : gemmsmith_default_gemm_options();
+}
+
+/// A call that lacks only its operands.
+execute::Call read_options(const gemmsmith_gemm_options& options) {
+  check_reserved(options.reserved, "options");
+  const auto activation = static_cast<Activation>(options.activation);
+  if (std::ranges::find(core::all_activations, activation) == core::all_activations.end()) {
+    refuse("activation is {}, but must be GEMMSMITH_NO_ACTIVATION, _RELU, _GELU, _GELU_TANH, "
+           "_SILU, _SIGMOID or _TANH", options.activation);
+  }
+  return {.accuracy = read_accuracy(options),
+          .alpha = {options.alpha.real, options.alpha.imag},
+          .beta = {options.beta.real, options.beta.imag},
+          .activation = activation,
+          .wait_list = read_wait_list(options)};
+}
+
+template <class Options>
+execute::Preparation read_matrix(const gemmsmith_view* matrix, gemmsmith_side side,
+                                 const Options& options) {
+  if (side != GEMMSMITH_LEFT && side != GEMMSMITH_RIGHT) {
+    refuse("side is {}, but must be GEMMSMITH_LEFT or GEMMSMITH_RIGHT", side);
+  }
+  const auto [type, operand] = read_view(matrix, "the matrix", nullptr);
+  return {.type = type,
+          .matrix = operand,
+          .side = static_cast<Side>(side),
+          .wait_list = read_wait_list(options)};
+}
+
 } // namespace
 
 gemmsmith_context_options read_context_options(const gemmsmith_context_options* options) {
@@ -122,35 +214,58 @@ gemmsmith_context_options read_context_options(const gemmsmith_context_options* 
 }
 
 execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,
-                        const gemmsmith_gemm_options* options) {
-  const gemmsmith_gemm_options chosen =
-      options != nullptr ? sized(options, "options") : gemmsmith_default_gemm_options();
-  const core::Types types = read_types(a, b, c, chosen.c_input);
-  const execute::Operand out = read_operand(*c, "C");
-  if (out.prepared != nullptr) refuse("C is a prepared operand, which can only be read");
-  return {.types = types,
-          .accuracy = read_accuracy(chosen),
-          .alpha = read_scalar(chosen.alpha, "alpha"),
-          .beta = read_scalar(chosen.beta, "beta"),
-          .a = read_operand(*a, "A"),
-          .b = read_operand(*b, "B"),
-          .c = chosen.c_input != nullptr ? read_operand(*chosen.c_input, "c_input") : out,
-          .out = out,
-          .wait_list = read_wait_list(chosen)};
+                        const gemmsmith_gemm_options* options, execute::Stacks* stacks) {
+  const gemmsmith_gemm_options chosen = chosen_options(options);
+  execute::Call call = read_options(chosen);
+  gemmsmith_product views = gemmsmith_product_of(a, b, c);
+  views.c_input = chosen.c_input;
+  views.bias = chosen.bias;
+  read_operands(views, call, stacks);
+  return call;
+}
+
+execute::Group read_group(const gemmsmith_product* products, std::size_t count,
+                          const gemmsmith_gemm_options* options) {
+  const gemmsmith_gemm_options chosen = chosen_options(options);
+  if (chosen.c_input != nullptr || chosen.bias != nullptr) {
+    refuse("options has a {}, but in a group that belongs to each product",
+           chosen.bias != nullptr ? "bias" : "c_input");
+  }
+  if (std::cmp_greater(count, execute::most_listed_products)) {
+    refuse("count is {}, but a group can have at most 2^22 products", count);
+  }
+  execute::Group group{.common = read_options(chosen), .count = static_cast<core::Index>(count), .product = {}};
+  if (count == 0) return group;
+
+  // The array's elements have the size that the caller was compiled with.
+  sized(products, "products");
+  group.product = [products, common = group.common](core::Index index) {
+    const auto* const product = reinterpret_cast<const gemmsmith_product*>(
+        reinterpret_cast<const std::byte*>(products) +
+        static_cast<std::size_t>(index) * products->struct_size);
+    execute::Call call = common;
+    read_operands(sized(product, "the product"), call, nullptr);
+    return call;
+  };
+  return group;
 }
 
 execute::Preparation read_preparation(const gemmsmith_view* matrix, gemmsmith_side side,
                                       const gemmsmith_pack_options* options) {
   const gemmsmith_pack_options chosen =
       options != nullptr ? sized(options, "options") : gemmsmith_default_pack_options();
-  if (side != GEMMSMITH_LEFT && side != GEMMSMITH_RIGHT) {
-    refuse("side is {}, but must be GEMMSMITH_LEFT or GEMMSMITH_RIGHT", side);
-  }
-  return {.type = read_type(matrix, "the matrix"),
-          .matrix = read_operand(*matrix, "the matrix"),
-          .side = static_cast<Side>(side),
-          .accuracy = read_accuracy(chosen),
-          .wait_list = read_wait_list(chosen)};
+  execute::Preparation request = read_matrix(matrix, side, chosen);
+  request.accuracy = read_accuracy(chosen);
+  return request;
+}
+
+std::pair<execute::Preparation, core::Compression>
+read_compression(const gemmsmith_view* matrix, gemmsmith_side side,
+                 const gemmsmith_compress_options* options) {
+  const gemmsmith_compress_options chosen =
+      options != nullptr ? sized(options, "options") : gemmsmith_default_compress_options();
+  check_reserved(chosen.reserved, "options");
+  return {read_matrix(matrix, side, chosen), {.bits = chosen.bits, .block = chosen.block}};
 }
 
 } // namespace gemmsmith::api

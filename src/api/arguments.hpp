@@ -9,11 +9,20 @@ namespace gemmsmith::api {
 /// Null stands for the defaults.
 gemmsmith_context_options read_context_options(const gemmsmith_context_options* options);
 
-/// Checks what only the C structs can get wrong; execute::validated checks the rest.
+/// Checks what only the C structs can get wrong; execute::validated checks the rest. Without
+/// `stacks` to fill, it refuses a batch.
 execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,
-                        const gemmsmith_gemm_options* options);
+                        const gemmsmith_gemm_options* options, execute::Stacks* stacks = nullptr);
+
+/// It reads each product when asked for it.
+execute::Group read_group(const gemmsmith_product* products, std::size_t count,
+                          const gemmsmith_gemm_options* options);
 
 execute::Preparation read_preparation(const gemmsmith_view* matrix, gemmsmith_side side,
                                       const gemmsmith_pack_options* options);
+
+std::pair<execute::Preparation, core::Compression>
+read_compression(const gemmsmith_view* matrix, gemmsmith_side side,
+                 const gemmsmith_compress_options* options);
 
 } // namespace gemmsmith::api

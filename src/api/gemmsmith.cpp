@@ -4,6 +4,7 @@
 #include "api/arguments.hpp"
 #include "api/handles.hpp"
 #include "core/log.hpp"
+#include "execute/compression.hpp"
 
 #include <algorithm>
 #include <array>
@@ -37,6 +38,33 @@ gemmsmith_status guarded(const Body& body) noexcept {
   } catch (...) {
     return failed(Status::system_error, "a driver or a log handler threw an exception");
   }
+}
+
+template <class Multiply>
+gemmsmith_status with_result(gemmsmith_context* context, gemmsmith_result** result,
+                             const Multiply& multiply) noexcept {
+  return guarded([&] {
+    if (result != nullptr) *result = nullptr;
+    if (context == nullptr) core::refuse("context is null");
+    // Made first, so that nothing can fail once the work is queued.
+    auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
+    auto completion = multiply(context->engine);
+    if (made) {
+      *made = {.completion = std::move(completion), .queue = context->queue};
+      *result = made.release();
+    }
+  });
+}
+
+template <class Prepare>
+gemmsmith_status with_operand(gemmsmith_context* context, gemmsmith_operand** operand,
+                              const Prepare& prepare) noexcept {
+  return guarded([&] {
+    if (operand == nullptr) core::refuse("operand is null, but must point to where to store one");
+    *operand = nullptr;
+    if (context == nullptr) core::refuse("context is null");
+    *operand = new gemmsmith_operand{prepare(context->engine)};
+  });
 }
 
 } // namespace
@@ -81,29 +109,45 @@ const char* gemmsmith_context_device_name(const gemmsmith_context* context) {
 gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view* a,
                                 const gemmsmith_view* b, const gemmsmith_view* c,
                                 const gemmsmith_gemm_options* options, gemmsmith_result** result) {
-  return guarded([&] {
-    if (result != nullptr) *result = nullptr;
-    if (context == nullptr) core::refuse("context is null");
-    // Made first, so that nothing can fail once the work is queued.
-    auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
-    auto completion = context->engine.multiply(api::read_call(a, b, c, options), made != nullptr);
-    if (made) {
-      *made = {.completion = std::move(completion), .queue = context->queue};
-      *result = made.release();
-    }
+  return with_result(context, result, [&](execute::Engine& engine) {
+    execute::Stacks stacks;
+    const execute::Call call = api::read_call(a, b, c, options, &stacks);
+    return is_batch(stacks) ? engine.multiply(call, stacks) : engine.multiply(call, result != nullptr);
+  });
+}
+
+gemmsmith_status gemmsmith_gemm_grouped(gemmsmith_context* context,
+                                        const gemmsmith_product* products, size_t count,
+                                        const gemmsmith_gemm_options* options,
+                                        gemmsmith_result** result) {
+  return with_result(context, result, [&](execute::Engine& engine) {
+    return engine.multiply(api::read_group(products, count, options));
   });
 }
 
 gemmsmith_status gemmsmith_pack(gemmsmith_context* context, const gemmsmith_view* matrix,
                                 gemmsmith_side side, const gemmsmith_pack_options* options,
                                 gemmsmith_operand** operand) {
-  return guarded([&] {
-    if (operand == nullptr) core::refuse("operand is null, but must point to where to store one");
-    *operand = nullptr;
-    if (context == nullptr) core::refuse("context is null");
-    *operand = new gemmsmith_operand{
-        execute::prepare_operand(context->engine, api::read_preparation(matrix, side, options))};
+  return with_operand(context, operand, [&](execute::Engine& engine) {
+    return execute::prepare_operand(engine, api::read_preparation(matrix, side, options));
   });
+}
+
+gemmsmith_status gemmsmith_compress(gemmsmith_context* context, const gemmsmith_view* matrix,
+                                    gemmsmith_side side, const gemmsmith_compress_options* options,
+                                    gemmsmith_operand** operand) {
+  return with_operand(context, operand, [&](execute::Engine& engine) {
+    const auto [request, compression] = api::read_compression(matrix, side, options);
+    return execute::compress_operand(engine, request, compression);
+  });
+}
+
+double gemmsmith_operand_error(const gemmsmith_operand* operand) {
+  return operand != nullptr ? operand->prepared.error : 0;
+}
+
+uint64_t gemmsmith_operand_bytes(const gemmsmith_operand* operand) {
+  return operand != nullptr ? static_cast<uint64_t>(operand->prepared.bytes) : 0;
 }
 
 void gemmsmith_operand_destroy(gemmsmith_operand* operand) { delete operand; }

@@ -2,13 +2,27 @@
 
 namespace gemmsmith::execute {
 
+Call copy_call(const Operand& from, Type from_type, const Operand& to, Type to_type) {
+  core::Types types = core::types_for(from_type);
+  types.output = to_type;
+  return {.types = types,
+          .alpha = neutral_alpha,
+          .beta = 1,
+          .a = {.layout = {.rows = to.layout.rows}},
+          .b = {.layout = {.cols = to.layout.cols}},
+          .c = from,
+          .out = to};
+}
+
 core::Problem problem_of(const Call& call) {
   const auto access = [&call](const Operand& operand, const core::Layout& lines) {
     const PreparedOperand* prepared = operand.prepared;
     core::Access walk =
         core::access_of(lines, call.types.operand, operand.misalignment, operand.batch_stride,
                         prepared != nullptr ? prepared->compression : core::Compression{});
-    if (prepared != nullptr) walk.prepacked = packed_part(*prepared, lines);
+    if (prepared != nullptr && call.batch == core::Batch{}) {
+      walk.prepacked = packed_part(*prepared, lines);
+    }
     walk.conjugate = operand.conjugate && core::is_complex(call.types.operand);
     return walk;
   };

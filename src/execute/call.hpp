@@ -66,6 +66,24 @@ inline bool overwrites_c(const Call& call) {
   return reads_c(call) && (call.c_is_output || is_same_operand);
 }
 
+/// Of a validated call.
+inline bool changes_nothing(const Call& call) {
+  return core::is_empty(call.out.layout) ||
+         (shape_of(call).k == 0 && call.beta == 1.0 && call.c_is_output && !call.bias_type &&
+          call.activation == Activation::none && call.types.addend == call.types.output);
+}
+
+inline bool is_compressed(const Operand& operand) {
+  return operand.prepared != nullptr && operand.prepared->compression.bits > 0;
+}
+
+/// With k = 0, kernels still add alpha * 0, and only -0 leaves every value as it is.
+inline constexpr double neutral_alpha = -0.0;
+
+/// A product with k = 0, which only copies C, from wherever and however it lies. Between matrices
+/// of one type it keeps every value.
+Call copy_call(const Operand& from, Type from_type, const Operand& to, Type to_type);
+
 core::Problem problem_of(const Call& call);
 
 /// Room for the partial sums of one panel, from `start` bytes into a buffer.

@@ -11,24 +11,34 @@ namespace {
 
 using Shortcuts = std::vector<plan::Shortcut>;
 
-/// to.out = from, bit for bit.
-Call copy_call(const Operand& from, const Call& to) {
-  const auto [m, n, k] = shape_of(to);
-  // Kernels add alpha * 0, and only -0 leaves every value as it is.
-  return {.types = to.types,
-          .alpha = -0.0,
-          .beta = 1,
-          .a = {.layout = {.rows = m}},
-          .b = {.layout = {.cols = n}},
-          .c = from,
-          .out = to.out};
+/// Whether the result must be checked before it is activated, or rounded to another type.
+bool has_finish(const Call& call) {
+  const core::Types& types = call.types;
+  return call.activation != Activation::none ||
+         (types.output != types.operand && types.output != types.sum);
+}
+
+/// `call` up to that point. It still needs an output of its type.
+Call unfinished(Call call) {
+  if (!has_finish(call)) return call;
+  call.activation = Activation::none;
+  call.types.output = call.types.sum;
+  if (!reads_c(call)) call.types.addend = call.types.sum;
+  return call;
+}
+
+/// Stores what waits in `tentative` as the result of `call`.
+Call finishing(const Operand& tentative, const Call& call) {
+  Call finish = copy_call(tentative, call.types.sum, call.out, call.types.output);
+  finish.activation = call.activation;
+  return finish;
 }
 
 } // namespace
 
 void Tally::add(const Completion& panel, const std::optional<Norms>& norms, bool is_last_pass) {
   if (!completion_.plan ||
-      core::unit_roundoff(panel.precision) >= core::unit_roundoff(completion_.precision)) {
+      core::unit_roundoff(panel.precision) > core::unit_roundoff(completion_.precision)) {
     completion_ = panel;
   }
   completion_.event = panel.event;
@@ -51,6 +61,13 @@ Checker::Pass Checker::pass_of(const core::Block& block, const Call& call) {
   return block.start.k == 0 ? Pass::whole : Pass::last;
 }
 
+bool Checker::can_check(const Call& call) {
+  // The probes read every matrix into the type of the sums.
+  const auto fits = [&](Type type) { return core::types_for(type).sum == call.types.sum; };
+  return !core::is_complex(call.types.operand) && !is_compressed(call.a) && !is_compressed(call.b) &&
+         (!reads_c(call) || fits(call.types.addend)) && (!call.bias_type || fits(*call.bias_type));
+}
+
 Checker::Checker(Executor& executor, Index budget_bytes, Services services)
     : device_(executor.queue().device.traits), budget_bytes_(budget_bytes),
       services_(std::move(services)), prober_(executor.queue(), executor.programs()) {}
@@ -61,10 +78,11 @@ void Checker::run(const Call& call, Pass pass, Tally& tally) {
   const std::scoped_lock lock(mutex_);
 
   const core::Shape shape = shape_of(call);
-  const auto shortcut =
-      pass == Pass::whole && !tally.has_missed() ? shortcut_for(call) : std::nullopt;
-  const bool holds_back = shortcut && overwrites_c(call);
-  const auto space = plan::check_space(shape, call.types.sum, holds_back, device_, budget_bytes_);
+  const Call whole = unfinished(call);
+  const bool may_take_shortcut = can_check(call) && pass == Pass::whole && !tally.has_missed();
+  const auto shortcut = may_take_shortcut ? shortcut_for(whole) : std::nullopt;
+  const bool holds_back = has_finish(call) || (shortcut && overwrites_c(call));
+  const auto space = can_check(call) ? plan::check_space(shape, call.types.sum, holds_back, device_, budget_bytes_) : std::nullopt;
   cl_mem memory = nullptr;
   if (!space || !attempt("the check", [&] { memory = prober_.reserve(*space); })) {
     tally.add(enqueue(call));
@@ -74,7 +92,7 @@ void Checker::run(const Call& call, Pass pass, Tally& tally) {
   Progress progress;
   const auto compute_panel = [&](const core::Block& block) {
     Job job{.call = sub_call(call, block),
-            .whole = &call,
+            .whole = &whole,
             .shortcut = shortcut,
             .tentative = {},
             .is_last_pass = pass != Pass::early};
@@ -118,21 +136,31 @@ std::optional<Precision> Checker::shortcut_for(const Call& call) {
   return plan::choose_shortcut(*ranked, call.accuracy.tolerance().value_or(0));
 }
 
+Call Checker::held_back(const Job& job) {
+  if (!job.tentative) return job.call;
+  Call call = unfinished(job.call);
+  call.out = *job.tentative;
+  call.c_is_output = false;
+  return call;
+}
+
 void Checker::run_panel(const Job& job, Tally& tally) {
   const bool has_reference = attempt("the check", [&] { prober_.take_reference(job.call); });
   if (has_reference && job.shortcut && !tally.has_missed()) {
     if (try_shortcut(job, *job.shortcut, tally)) return;
     tally.note_miss();
   }
-  const Completion full = enqueue(job.call);
+  const bool waits = has_reference && has_finish(job.call);
+  const Call checked = waits ? held_back(job) : job.call;
+  Completion full = waits ? enqueue_aside(checked) : enqueue(checked);
   std::optional<Norms> norms;
-  if (has_reference) attempt("the check", [&] { norms = prober_.measure(job.call); });
+  if (has_reference) attempt("the check", [&] { norms = prober_.measure(checked); });
+  if (waits) full.event = enqueue(finishing(checked.out, job.call)).event;
   tally.add(full, norms, job.is_last_pass);
 }
 
 bool Checker::try_shortcut(const Job& job, Precision shortcut, Tally& tally) {
-  Call checked = job.call;
-  checked.out = job.tentative.value_or(checked.out);
+  const Call checked = held_back(job);
   Call rounded = checked;
   rounded.shortcut = shortcut;
   rounded.types.sum = Type::f32;
@@ -151,7 +179,7 @@ bool Checker::try_shortcut(const Job& job, Precision shortcut, Tally& tally) {
                                core::name_of(shortcut), estimate));
     return false;
   }
-  if (job.tentative) done.event = enqueue(copy_call(*job.tentative, job.call)).event;
+  if (job.tentative) done.event = enqueue(finishing(*job.tentative, job.call)).event;
   tally.add(done, norms, job.is_last_pass);
   return true;
 }
@@ -166,6 +194,14 @@ Completion Checker::enqueue(Call call) {
     // Launches that were queued before the failure have no event to order later ones by.
     prober_.follow_all();
     throw;
+  }
+}
+
+Completion Checker::enqueue_aside(const Call& call) {
+  try {
+    return enqueue(call);
+  } catch (const PartlyDone& partly) {
+    throw Error(partly.cause());
   }
 }
 

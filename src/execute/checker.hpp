@@ -47,6 +47,9 @@ class Checker {
 
   static Pass pass_of(const core::Block& block, const Call& call);
 
+  /// Any other call gets the full result, and no estimate.
+  static bool can_check(const Call& call);
+
   Checker(Executor& executor, Index budget_bytes, Services services);
 
   /// For a validated call in buffers. Waits for its wait list and for each verdict. Only a whole
@@ -60,7 +63,7 @@ class Checker {
  private:
   static constexpr std::size_t remembered_choices = 1024;
 
-  /// A panel, and where its shortcut puts a result that must not yet replace the old C.
+  /// A panel, and where a result waits that must not yet replace the old C, or be finished.
   struct Job {
     Call call;
     const Call* whole = nullptr; ///< of which it is a panel
@@ -70,9 +73,13 @@ class Checker {
   };
 
   std::optional<Precision> shortcut_for(const Call& call);
+  static Call held_back(const Job& job);
   void run_panel(const Job& job, Tally& tally);
   bool try_shortcut(const Job& job, Precision shortcut, Tally& tally);
   Completion enqueue(Call call);
+
+  /// For a call whose output is not the caller's, so that no part of it counts as done.
+  Completion enqueue_aside(const Call& call);
 
   /// Whether `step` ran. A check that cannot run costs the shortcut and the estimate, not the call.
   bool attempt(std::string_view what, const std::function<void()>& step);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include "execute/batcher.hpp"
 #include "execute/checker.hpp"
 #include "execute/completion.hpp"
 #include "execute/executor.hpp"
+#include "execute/group.hpp"
 #include "execute/known_answers.hpp"
+#include "execute/stack.hpp"
 #include "execute/stager.hpp"
 #include "plan/budget.hpp"
 #include "plan/planner.hpp"
@@ -31,16 +34,23 @@ class Engine {
   /// Unless `wants_event`, the completion's event may be null.
   Completion multiply(const Call& call, bool wants_event = true);
 
+  /// A batch, of whose matrices `call` has the size and the strides.
+  Completion multiply(const Call& call, const Stacks& stacks);
+
+  Completion multiply(const Group& group);
+
   /// From now on `problem` runs by `plan`, for as long as the engine remembers it. A plan that
   /// cannot be built is an error here, not a reason to fall back. Under a tolerance, the problem's
-  /// shortcut or its lack of one is then the first attempt.
+  /// shortcut or its lack of one is then the first attempt. A batch then goes in one launch.
   void replay(const core::Problem& problem, const plan::Plan& plan);
 
  private:
   static constexpr std::size_t remembered_plans = 1024;
 
   std::shared_ptr<const PreparedPlan> prepare(const plan::Plan& plan, const core::Problem& problem);
-  Completion multiply_staged(const Call& call);
+  [[nodiscard]] Completion nothing_to_do(const Call& call) const;
+  void hand_over(const Completion& completion, bool is_on_host) const;
+  void run(const Call& call, Tally& tally);
   Completion enqueue(const Call& call, bool wants_event);
   Completion plan_and_enqueue(const Call& call, const core::Problem& problem, bool wants_event,
                               std::optional<KernelFailure> failure);
@@ -52,6 +62,7 @@ class Engine {
   Executor executor_;
   Stager stager_;
   Checker checker_;
+  Batcher batcher_;
   core::LruCache<core::Problem, const PreparedPlan, core::ProblemHash> plans_{remembered_plans};
 
   std::mutex failures_mutex_;

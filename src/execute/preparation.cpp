@@ -33,34 +33,42 @@ Index bytes_for(const Layout& copy, Type type, const core::DeviceTraits& device)
 }
 
 PreparedOperand copy_of(Engine& engine, const Preparation& request) {
-  const Index rows = request.matrix.layout.rows, cols = request.matrix.layout.cols;
-  if (std::min(rows, cols) < 0 || std::max(rows, cols) > core::max_extent) {
-    core::refuse("the matrix is {} by {}, but each size must be from 0 to 2^40", rows, cols);
-  }
   const Layout layout = aligned_copy_of(request.matrix.layout, request.type);
-  const PreparedOperand operand{
-      .type = request.type,
-      .elements =
-          runtime::allocate(engine.queue(), bytes_for(layout, request.type, engine.device())),
-      .layout = layout};
-  // With k = 0 a product only copies C, from wherever and however it lies.
-  const Call copying{.types = core::types_for(request.type),
-                     .beta = 1,
-                     .a = {.layout = {.rows = rows}},
-                     .b = {.layout = {.cols = cols}},
-                     .c = request.matrix,
-                     .out = {.buffer = operand.elements(), .layout = layout},
-                     .wait_list = request.wait_list,
-                     .c_name = "the matrix"};
+  const Index bytes = bytes_for(layout, request.type, engine.device());
+  const PreparedOperand operand{.type = request.type,
+                                .elements = runtime::allocate(engine.queue(), bytes),
+                                .layout = layout,
+                                .conjugate = request.matrix.conjugate,
+                                .bytes = bytes};
+  const Call copying = copy_call(request, {.buffer = operand.elements(), .layout = layout});
   runtime::wait_for(engine.multiply(copying).event);
   return operand;
 }
 
 } // namespace
 
-PreparedOperand prepare_operand(Engine& engine, const Preparation& request) {
+void check_request(const Preparation& request, const core::DeviceTraits& device) {
   core::check_accuracy(request.accuracy);
-  plan::require_support(request.type, engine.device());
+  plan::require_support(request.type, device);
+  const Index rows = request.matrix.layout.rows, cols = request.matrix.layout.cols;
+  if (std::min(rows, cols) < 0 || std::max(rows, cols) > core::max_extent) {
+    core::refuse("the matrix is {} by {}, but each size must be from 0 to 2^40", rows, cols);
+  }
+  if (is_compressed(request.matrix)) {
+    core::refuse("the matrix is a compressed operand, which cannot be prepared again");
+  }
+}
+
+Call copy_call(const Preparation& request, const Operand& to) {
+  Call call = copy_call(request.matrix, request.type, to, request.type);
+  call.c.conjugate = false;
+  call.wait_list = request.wait_list;
+  call.c_name = "the matrix";
+  return call;
+}
+
+PreparedOperand prepare_operand(Engine& engine, const Preparation& request) {
+  check_request(request, engine.device());
   PreparedOperand operand = copy_of(engine, request);
   const auto form = plan::prepacked_form(problem_of(call_with_lines_of(operand, request.side)),
                                          request.accuracy, engine.device(), engine.constraints());
@@ -95,6 +103,7 @@ void pack_operand(Engine& engine, PreparedOperand& operand, Side side, Precision
                             });
   run(built, engine.queue(), call);
   operand.packed = {.buffer = buffer, .precision = precision, .lines = call.a.layout};
+  operand.bytes += packing.geometry.scratch_bytes;
 }
 
 } // namespace gemmsmith::execute

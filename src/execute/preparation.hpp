@@ -14,6 +14,12 @@ struct Preparation {
   std::span<const cl_event> wait_list{};
 };
 
+/// Refuses what no form can be made of.
+void check_request(const Preparation& request, const core::DeviceTraits& device);
+
+/// Copies the matrix's elements as they lie, conjugated or not.
+Call copy_call(const Preparation& request, const Operand& to);
+
 /// A copy of the matrix, and the packed form that large products would otherwise make each time.
 PreparedOperand prepare_operand(Engine& engine, const Preparation& request);
 

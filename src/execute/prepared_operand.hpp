@@ -22,7 +22,18 @@ struct PreparedOperand {
   /// If it has bits, `elements` holds scales, and integers from `integers_start` bytes on.
   core::Compression compression{};
   core::Index integers_start = 0; ///< a multiple of core::widest_load_bytes
+  double error = 0;               ///< norm-wise and relative
+
+  bool conjugate = false; ///< whether it stands for the conjugate of its elements
+  core::Index bytes = 0;  ///< of all its buffers
 };
+
+/// The elements of a compressed operand, padding included.
+inline core::Index compressed_count(const PreparedOperand& operand) {
+  const core::Layout& layout = operand.layout;
+  if (core::is_empty(layout)) return 0;
+  return layout.col_stride == 1 ? layout.rows * layout.row_stride : layout.cols * layout.col_stride;
+}
 
 /// The layout for a copy of `source`: the same way round, with rows that any load can start at.
 core::Layout aligned_copy_of(const core::Layout& source, Type type);

@@ -67,6 +67,7 @@ void Prober::take_reference(const Call& call) {
   }
   if (reads_c(call))
     add_to_reference(project(call.c, types.addend, space_.signs), call.beta.real());
+  if (call.bias_type) add_to_reference(project(call.bias, *call.bias_type, space_.signs), 1);
   if (!has_begun) add_to_reference({.sketch_size = projection::sketch_size(m)}, 0);
 }
 

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "execute/host_copy.hpp"
 #include "execute/progress.hpp"
+#include "execute/roles.hpp"
 
 #include <utility>
 
@@ -17,10 +18,10 @@ constexpr Index most_kept_bytes = Index{256} << 20;
 /// A number of bytes for each of the things that share the staging buffer, which lie in this order.
 template <class Bytes>
 struct PerPlace {
-  Bytes a = 0, b = 0, c = 0, out = 0, carry = 0;
+  Bytes a = 0, b = 0, c = 0, out = 0, carry = 0, bias = 0;
 };
 
-constexpr Index most_padding = 4 * Index{core::widest_load_bytes};
+constexpr Index most_padding = 5 * Index{core::widest_load_bytes};
 
 bool c_shares_the_outputs_place(const Call& call) {
   return call.out.host != nullptr && call.types.addend == call.types.output;
@@ -33,17 +34,19 @@ PerPlace<double> sizes_for(const Call& call, const Shape& panel) {
   };
   const auto [m, n, k] = panel;
   const core::Types& types = call.types;
+  const core::Layout bias = without_repeats(core::sub_matrix(call.bias.layout, 0, 0, m, n));
   return {
       .a = bytes(call.a.host != nullptr, m, k, types.operand),
       .b = bytes(call.b.host != nullptr, k, n, types.operand),
       .c = bytes(call.c.host != nullptr && !c_shares_the_outputs_place(call), m, n, types.addend),
       .out = bytes(call.out.host != nullptr, m, n, types.output),
-      .carry = bytes(k < shape_of(call).k && core::needs_carry(types), m, n, types.sum)};
+      .carry = bytes(k < shape_of(call).k && core::needs_carry(types), m, n, core::total_type(types)),
+      .bias = bytes(call.bias.host != nullptr, bias.rows, bias.cols, element_type(call, Role::bias))};
 }
 
 double staged_bytes(const Call& call, const Shape& panel) {
-  const auto [a, b, c, out, carry] = sizes_for(call, panel);
-  return a + b + c + out + carry;
+  const auto [a, b, c, out, carry, bias] = sizes_for(call, panel);
+  return a + b + c + out + carry + bias;
 }
 
 struct Places {
@@ -58,9 +61,9 @@ Places places_for(const Call& call, const Shape& panel) {
     end = start + static_cast<Index>(bytes);
     return start;
   };
-  const auto [a, b, c, out, carry] = sizes_for(call, panel);
+  const auto [a, b, c, out, carry, bias] = sizes_for(call, panel);
   PerPlace<Index> start{
-      .a = place(a), .b = place(b), .c = place(c), .out = place(out), .carry = place(carry)};
+      .a = place(a), .b = place(b), .c = place(c), .out = place(out), .carry = place(carry), .bias = place(bias)};
   if (c_shares_the_outputs_place(call)) start.c = start.out;
   return {.start = start, .end = end};
 }
@@ -92,7 +95,7 @@ Shape largest_panel(const Call& call, Index budget_bytes) {
 Operand stand_in(const Operand& host, cl_mem staging, Index place, Type type, bool by_columns) {
   core::Layout layout = core::dense_operand(host.layout.rows, host.layout.cols, by_columns);
   layout.offset = place / core::size_of(type);
-  return {.buffer = staging, .layout = core::canonical(layout)};
+  return {.buffer = staging, .layout = core::canonical(layout), .conjugate = host.conjugate};
 }
 
 /// Moves panels between the host and their places in the staging buffer.
@@ -105,6 +108,12 @@ class PanelMover {
   Call staged(Call part, bool continues_k) {
     stage_input(part.a, places_.a, held_a_, part.types.operand);
     stage_input(part.b, places_.b, held_b_, part.types.operand);
+    if (part.bias.host != nullptr) {
+      part.bias.layout = without_repeats(part.bias.layout);
+      stage_input(part.bias, places_.bias, held_bias_, element_type(part, Role::bias));
+      part.bias.layout.rows = part.out.layout.rows;
+      part.bias.layout.cols = part.out.layout.cols;
+    }
     if (part.c.host != nullptr) {
       // After the first pass, C is what the passes before left in the output's place.
       const Operand c = stand_in(part.c, staging_, continues_k ? places_.out : places_.c,
@@ -132,29 +141,27 @@ class PanelMover {
   const runtime::Queue& queue_;
   cl_mem staging_;
   PerPlace<Index> places_;
-  core::Layout held_a_, held_b_;
+  core::Layout held_a_, held_b_, held_bias_;
 };
-
-/// Earlier commands may still be filling the host's memory, or reading it.
-void wait_for_earlier_work(const runtime::Queue& queue, std::span<const cl_event> wait_list) {
-  for (cl_event event : wait_list) runtime::wait_for(cl::Event(event, /*retainObject=*/true));
-  if (queue.in_order) runtime::check(queue.commands.finish(), "waiting for the queue");
-}
 
 } // namespace
 
 Stager::Stager(runtime::Queue queue, Index budget_bytes)
     : queue_(std::move(queue)), budget_bytes_(budget_bytes) {}
 
+Stager::Turn Stager::take_turn(Index bytes, std::span<const cl_event> wait_list) {
+  wait_for_earlier_work(queue_, wait_list);
+  Turn turn{.lock = std::unique_lock(mutex_), .staging = staging_.reserve(queue_, bytes)};
+  if (staging_.bytes() > most_kept_bytes) staging_.release();
+  return turn;
+}
+
 void Stager::run(const Call& call, const Multiply& multiply) {
   const Shape shape = shape_of(call);
   const Shape panel = largest_panel(call, budget_bytes_);
   const Places places = places_for(call, panel);
-  wait_for_earlier_work(queue_, call.wait_list);
-
-  const std::scoped_lock lock(mutex_);
-  const cl::Buffer staging = staging_.reserve(queue_, places.end);
-  if (staging_.bytes() > most_kept_bytes) staging_.release();
+  const Turn turn = take_turn(places.end, call.wait_list);
+  const cl::Buffer& staging = turn.staging;
   PanelMover mover(queue_, staging(), places.start);
 
   Progress progress;

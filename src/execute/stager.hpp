@@ -21,6 +21,15 @@ class Stager {
   /// A panel of a host output is stored only once all of k has been summed into it.
   void run(const Call& call, const Multiply& multiply);
 
+  /// The sole use of the staging buffer, while it lives.
+  struct Turn {
+    std::unique_lock<std::mutex> lock;
+    cl::Buffer staging;
+  };
+
+  /// Once the host's memory is safe to touch. `bytes` must be within the budget.
+  Turn take_turn(Index bytes, std::span<const cl_event> wait_list);
+
  private:
   runtime::Queue queue_;
   Index budget_bytes_;

@@ -1,9 +1,6 @@
 #include "execute/validate.hpp"
 
-#include "core/overlap.hpp"
-
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -11,118 +8,6 @@ namespace gemmsmith::execute {
 namespace {
 
 using core::refuse;
-
-/// No machine has addresses this high, and below it sums of a few positions cannot overflow.
-constexpr Index address_limit = Index{1} << 60;
-
-/// An operand's elements, counted from the start of the memory that it shares with others.
-struct Footprint {
-  cl_mem root = nullptr; ///< null for host memory
-  core::Layout layout;
-  int element_bytes = 0;
-};
-
-/// The memory that an operand may use, in bytes.
-struct Extent {
-  cl_mem root = nullptr;
-  Index start = 0;          ///< of the operand's memory, within the root's
-  Index first = 0, end = 0; ///< relative to `start`
-};
-
-Index address_of(const void* pointer) {
-  // The top byte may hold a tag.
-  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(pointer) << 8U >> 8U);
-}
-
-std::string describe(const core::Layout& layout) {
-  return fmt::format("{} by {}, offset {}, row stride {}, column stride {}", layout.rows,
-                     layout.cols, layout.offset, layout.row_stride, layout.col_stride);
-}
-
-template <class Value>
-Value buffer_info(cl_mem buffer, cl_mem_info what) {
-  // The C call, since the C++ wrapper's retain and release would double the cost of each query.
-  Value value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
-  runtime::check(clGetMemObjectInfo(buffer, what, sizeof value, &value, nullptr),
-                 "querying an operand's buffer");
-  return value;
-}
-
-Extent buffer_extent(cl_mem buffer, std::string_view name, bool written,
-                     const runtime::Queue& queue) {
-  if (buffer_info<cl_context>(buffer, CL_MEM_CONTEXT) != queue.context()) {
-    refuse("{}'s buffer belongs to another OpenCL context than the queue", name);
-  }
-  const auto flags = buffer_info<cl_mem_flags>(buffer, CL_MEM_FLAGS);
-  if ((flags & (written ? CL_MEM_READ_ONLY : CL_MEM_WRITE_ONLY)) != 0) {
-    refuse("{}'s buffer is {}, but the call {} it", name,
-           written ? "CL_MEM_READ_ONLY" : "CL_MEM_WRITE_ONLY", written ? "writes" : "reads");
-  }
-  const auto size = static_cast<Index>(buffer_info<std::size_t>(buffer, CL_MEM_SIZE));
-  if ((flags & CL_MEM_USE_HOST_PTR) != 0) {
-    if (const void* host = buffer_info<void*>(buffer, CL_MEM_HOST_PTR)) {
-      return {.start = address_of(host), .end = size};
-    }
-  }
-  if (auto* const parent = buffer_info<cl_mem>(buffer, CL_MEM_ASSOCIATED_MEMOBJECT)) {
-    const auto origin = static_cast<Index>(buffer_info<std::size_t>(buffer, CL_MEM_OFFSET));
-    return {.root = parent, .start = origin, .end = size};
-  }
-  return {.root = buffer, .end = size};
-}
-
-/// Checks that an operand that is in use lies within its memory.
-Footprint locate(Operand& operand, std::string_view name, bool written, Type type,
-                 const runtime::Queue& queue) {
-  if ((operand.host == nullptr) == (operand.buffer == nullptr)) {
-    refuse("{} needs either a host pointer or a buffer, and has {}", name,
-           operand.host == nullptr ? "neither" : "both");
-  }
-  const Index host = address_of(operand.host);
-  const Extent extent = operand.host != nullptr
-                            ? Extent{.start = host, .first = -host, .end = address_limit - host}
-                            : buffer_extent(operand.buffer, name, written, queue);
-  const int size = core::size_of(type);
-  if (extent.start % size != 0) {
-    refuse("{}'s address is {:#x}, but must be a multiple of {}", name, extent.start, size);
-  }
-
-  const auto reach = core::reach_of(operand.layout);
-  if (!reach || reach->first < extent.first / size || reach->last >= extent.end / size) {
-    if (!reach || operand.host != nullptr) {
-      refuse("{} ({}) overflows the address space: check its offset and strides", name,
-             describe(operand.layout));
-    }
-    refuse("{} ({}) reaches elements {} to {}, but its buffer holds {}", name,
-           describe(operand.layout), reach->first, reach->last, extent.end / size);
-  }
-
-  operand.layout = core::canonical(operand.layout);
-  if (operand.buffer != nullptr) {
-    operand.misalignment = extent.start % core::widest_load_bytes / size;
-  }
-  Footprint footprint{.root = extent.root, .layout = operand.layout, .element_bytes = size};
-  footprint.layout.offset += extent.start / size;
-  return footprint;
-}
-
-bool overlap(const Footprint& one, const Footprint& other) {
-  if (one.root != other.root) return false;
-  // The larger elements are taken apart into pieces of the smaller's size.
-  const bool one_is_larger = one.element_bytes > other.element_bytes;
-  const Footprint& large = one_is_larger ? one : other;
-  const Footprint& small = one_is_larger ? other : one;
-  const Index pieces = large.element_bytes / small.element_bytes;
-  core::Layout piece = large.layout;
-  piece.offset *= pieces;
-  piece.row_stride *= pieces;
-  piece.col_stride *= pieces;
-  for (Index i = 0; i < pieces; ++i, ++piece.offset) {
-    if (core::provably_overlap(small.layout, piece)) return true;
-  }
-  return false;
-}
 
 void check_shapes(const Call& call) {
   const core::Layout &a = call.a.layout, &b = call.b.layout, &c = call.c.layout;
@@ -143,6 +28,32 @@ void check_shapes(const Call& call) {
   }
 }
 
+void check_epilogue(const Call& call) {
+  if (call.activation != Activation::none && core::is_complex(call.types.operand)) {
+    refuse("the activation is {}, but {} matrices can have none", core::name_of(call.activation),
+           core::name_of(call.types.operand));
+  }
+  if (!call.bias_type) return;
+  core::check_kind(call.types.operand, "the bias", *call.bias_type);
+  const Index rows = call.bias.layout.rows, cols = call.bias.layout.cols;
+  const auto [m, n, k] = shape_of(call);
+  if ((rows != 1 || cols != n) && (rows != m || cols != 1)) {
+    refuse("the bias is {} by {}, but must be 1 by {} or {} by 1, since C is {} by {}", rows, cols,
+           n, m, m, n);
+  }
+}
+
+void check_forms(const Call& call) {
+  if (is_compressed(call.a) && is_compressed(call.b)) {
+    refuse("A and B are both compressed, but only one of them can be");
+  }
+  for (const Role role : {Role::out, Role::c, Role::bias}) {
+    const Operand& operand = operand_of(call, role);
+    if (is_compressed(operand)) refuse("{} is compressed, but only A or B can be", name_of(call, role));
+    if (operand.conjugate) refuse("{} is conjugated, but only A and B can be", name_of(call, role));
+  }
+}
+
 double rounded(double scalar, std::string_view name, Type type) {
   if (type == Type::f64) return scalar;
   const auto narrow = static_cast<float>(scalar);
@@ -156,60 +67,86 @@ std::complex<double> rounded(std::complex<double> scalar, std::string_view name,
   return {rounded(scalar.real(), name, type), rounded(scalar.imag(), name, type)};
 }
 
-void check_memory(Call& call, const runtime::Queue& queue) {
-  const bool in_place = call.c.host == call.out.host && call.c.buffer == call.out.buffer;
-  const Footprint out = locate(call.out, "C", true, call.types.output, queue);
-  if (core::overlaps_itself(out.layout)) {
-    refuse("C ({}) shares elements with itself", describe(call.out.layout));
-  }
-  if (reads_c(call)) {
-    const Footprint c =
-        locate(call.c, in_place ? "C" : call.c_name, false, call.types.addend, queue);
-    call.c_is_output =
-        c.root == out.root && c.layout == out.layout && c.element_bytes == out.element_bytes;
-    if (!call.c_is_output && overlap(c, out)) {
-      refuse("C shares elements with c_input without being the same view");
-    }
-  }
-  if (shape_of(call).k == 0) return;
-  for (const auto& [name, operand] : {std::pair{"A", &call.a}, {"B", &call.b}}) {
-    if (overlap(locate(*operand, name, false, call.types.operand, queue), out)) {
-      refuse("C shares elements with {}, and the product cannot overwrite its own input", name);
-    }
-  }
-}
-
-void transpose(Call& call) {
-  std::swap(call.a, call.b);
-  for (Operand* operand : {&call.a, &call.b, &call.c, &call.out}) {
-    operand->layout = core::transposed(operand->layout);
-  }
-  call.transposed = true;
-}
-
 } // namespace
 
-Call validated(Call call, const runtime::Queue& queue) {
+void normalise(Call& call) {
   core::check_types(call.types);
   core::check_accuracy(call.accuracy);
   check_shapes(call);
+  check_epilogue(call);
+  check_forms(call);
   call.alpha = rounded(call.alpha, "alpha", call.types.sum);
   call.beta = rounded(call.beta, "beta", call.types.sum);
-  if (core::is_empty(call.out.layout)) return call;
+  if (core::is_empty(call.out.layout)) return;
 
   const auto [m, n, k] = shape_of(call);
   if (call.alpha == 0.0 || k == 0) {
     call.a = {.layout = {.rows = m}};
     call.b = {.layout = {.cols = n}};
-    // Kernels add alpha * 0 to beta * C, and only -0 leaves every value as it is.
-    call.alpha = reads_c(call) ? -0.0 : 0.0;
+    call.alpha = reads_c(call) || call.bias_type ? neutral_alpha : 0.0;
   }
   if (!reads_c(call)) {
     call.c = {.layout = {.rows = m, .cols = n}};
     call.types.addend = call.types.output;
   }
-  check_memory(call, queue);
+  if (call.bias_type) {
+    call.bias.layout = core::canonical(call.bias.layout);
+    call.bias.layout.rows = m;
+    call.bias.layout.cols = n;
+  }
+}
+
+core::Footprint locate_output(Call& call, Locator& locator, core::Reach spread) {
+  const core::Footprint out = locator.locate(call, Role::out, spread);
+  if (core::overlaps_itself(out.layout)) {
+    refuse("C ({}) shares elements with itself", describe(out.layout));
+  }
+  return out;
+}
+
+bool is_same_matrix(const core::Footprint& one, const core::Footprint& other) {
+  const auto in_bytes = [](core::Footprint matrix) {
+    matrix.start += std::exchange(matrix.layout.offset, 0) * matrix.element_bytes;
+    return matrix;
+  };
+  return in_bytes(one) == in_bytes(other);
+}
+
+void refuse_overlap(const Call& call, Role input) {
+  if (input == Role::c) refuse("C shares elements with c_input without being the same view");
+  refuse("C shares elements with {}, and the product cannot overwrite its own input",
+         name_of(call, input));
+}
+
+void transpose(Call& call) {
+  std::swap(call.a, call.b);
+  for (const Role role : all_roles) {
+    core::Layout& layout = operand_of(call, role).layout;
+    layout = core::transposed(layout);
+  }
+  call.transposed = !call.transposed;
+}
+
+void orient(Call& call) {
   if (core::is_column_major(call.out.layout)) transpose(call);
+}
+
+Call validated(Call call, const runtime::Queue& queue) {
+  normalise(call);
+  if (core::is_empty(call.out.layout)) return call;
+
+  Locator locator(queue);
+  const core::Footprint out = locate_output(call, locator);
+  for (const Role role : input_roles) {
+    if (!uses(call, role)) continue;
+    const core::Footprint input = locator.locate(call, role);
+    if (role == Role::c && is_same_matrix(input, out)) {
+      call.c_is_output = true;
+    } else if (core::provably_overlap(input, out)) {
+      refuse_overlap(call, role);
+    }
+  }
+  orient(call);
   return call;
 }
 

@@ -43,7 +43,7 @@ TEST(Overlap, OfTwoAgreesWithListingTheirElements) {
     const std::set<Index> listed = elements_of(other);
     const bool shared =
         std::ranges::any_of(elements_of(one), [&](Index at) { return listed.contains(at); });
-    RC_ASSERT(core::provably_overlap(one, other) == shared);
+    RC_ASSERT(core::provably_overlap({.layout = one}, {.layout = other}) == shared);
   }));
 }
 
@@ -51,9 +51,9 @@ TEST(Overlap, IsExactForBlocksOfAHugeArray) {
   const Index half = Index{1} << 28;
   const Layout array = core::dense_rows(2 * half, 2 * half);
   const Layout left = core::sub_matrix(array, 0, 0, 2 * half, half);
-  EXPECT_FALSE(core::provably_overlap(left, core::sub_matrix(array, 0, half, 2 * half, half)));
+  EXPECT_FALSE(core::provably_overlap({.layout = left}, {.layout = core::sub_matrix(array, 0, half, 2 * half, half)}));
   EXPECT_TRUE(
-      core::provably_overlap(left, core::sub_matrix(array, 2 * half - 1, half - 1, 1, half)));
+      core::provably_overlap({.layout = left}, {.layout = core::sub_matrix(array, 2 * half - 1, half - 1, 1, half)}));
 }
 
 } // namespace

@@ -87,7 +87,7 @@ void try_shapes(Trial trial, const kernels::Kernel& kernel, Dice& dice, int coun
     trial.seed = static_cast<unsigned>(i);
     // Cutting k needs the form that reads C, which is another program unless beta has it already.
     // A carry would make for two more.
-    const bool cuts_k = trial.beta != 0 && core::size_of(trial.type) > 2;
+    const bool cuts_k = trial.beta != 0.0 && core::size_of(trial.type) > 2;
     const Shape panel{.m = tile.m * (tile.m < 4 ? 8 : 1),
                       .n = tile.n * 2,
                       .k = cuts_k ? core::round_up(2 * tile.k, 4) : trial.shape.k};

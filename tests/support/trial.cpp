@@ -1,83 +1,17 @@
 #include "support/trial.hpp"
 
 #include "api/arguments.hpp"
-#include "execute/validate.hpp"
 #include "io/element.hpp"
+#include "support/trial_operand.hpp"
 
 #include <cmath>
-#include <cstring>
-#include <limits>
+#include <numbers>
 #include <random>
 
 namespace gemmsmith::test {
 namespace {
 
-class Operand {
- public:
-  Operand(Type type, Index rows, Index cols, const Placement& placement)
-      : type_(type), on_host_(placement.on_host) {
-    const Index along = placement.by_columns ? rows : cols;
-    const Index lines = placement.by_columns ? cols : rows;
-    const Index length = std::max<Index>(along - 1, 0) * std::abs(placement.step) + 1;
-    const Index pitch = core::round_up(length, placement.line_multiple) + placement.gap;
-    layout_ = {.offset = placement.offset + (placement.step < 0 ? length - 1 : 0),
-               .rows = lines,
-               .cols = along,
-               .row_stride = pitch,
-               .col_stride = placement.step};
-    if (placement.by_columns) layout_ = core::transposed(layout_);
-    const Index size = placement.offset + std::max<Index>(lines - 1, 0) * pitch + length;
-    memory_.assign(static_cast<std::size_t>(size + placement.trailing),
-                   std::numeric_limits<double>::quiet_NaN());
-  }
-
-  double& at(Index row, Index col) {
-    return memory_[static_cast<std::size_t>(layout_.offset + row * layout_.row_stride +
-                                            col * layout_.col_stride)];
-  }
-
-  void fill(bool exact, std::mt19937& random) {
-    std::uniform_real_distribution<double> uniform(-1, 1);
-    for (Index row = 0; row < layout_.rows; ++row) {
-      for (Index col = 0; col < layout_.cols; ++col) {
-        at(row, col) =
-            exact ? static_cast<double>(random() % 9) - 4 : io::rounded_to(type_, uniform(random));
-      }
-    }
-  }
-
-  View place(const runtime::Queue& queue) {
-    const auto [offset, rows, cols, row_stride, col_stride] = layout_;
-    const auto type = static_cast<gemmsmith_type>(type_);
-    stored_.resize(memory_.size() * static_cast<std::size_t>(core::size_of(type_)));
-    io::write_values(type_, memory_, stored_);
-    if (on_host_) {
-      const std::byte* const start = stored_.data() + offset * core::size_of(type_);
-      return View{gemmsmith_host_view(type, start, rows, cols, row_stride, col_stride)};
-    }
-    buffer_ = runtime::allocate(queue, std::ssize(stored_));
-    runtime::upload(queue, buffer_, 0, stored_);
-    return View{gemmsmith_buffer_view(type, buffer_(), static_cast<std::size_t>(offset), rows, cols,
-                                      row_stride, col_stride)};
-  }
-
-  void fetch(const runtime::Queue& queue) {
-    if (!on_host_) runtime::download(queue, buffer_, 0, stored_);
-    io::read_values(type_, stored_, memory_);
-  }
-
-  [[nodiscard]] bool is_all_nan() const {
-    return std::ranges::all_of(memory_, [](double value) { return std::isnan(value); });
-  }
-
- private:
-  Type type_;
-  bool on_host_;
-  core::Layout layout_;
-  std::vector<double> memory_;
-  std::vector<std::byte> stored_;
-  cl::Buffer buffer_;
-};
+using Complex = std::complex<long double>;
 
 core::Types types_of(const Trial& trial) {
   core::Types types = core::types_for(trial.type, trial.output_type.value_or(trial.type));
@@ -93,96 +27,298 @@ std::string describe(const Placement& p) {
 }
 
 std::string describe(const Trial& trial) {
-  return fmt::format("{} {} alpha {} beta {} A {} B {} out {} C {} seed {}",
-                     core::to_string(types_of(trial)), core::to_string(trial.shape), trial.alpha,
-                     trial.beta, describe(trial.a), describe(trial.b), describe(trial.out),
-                     trial.c_input ? describe(*trial.c_input) : "in place", trial.seed);
+  std::string text =
+      fmt::format("{} {} alpha {}{:+}i beta {}{:+}i A {} B {} out {} C {} seed {}",
+                  core::to_string(types_of(trial)), core::to_string(trial.shape),
+                  trial.alpha.real(), trial.alpha.imag(), trial.beta.real(), trial.beta.imag(),
+                  describe(trial.a), describe(trial.b), describe(trial.out),
+                  trial.c_input ? describe(*trial.c_input) : "in place", trial.seed);
+  for (const auto& [name, conjugate, compression] :
+       {std::tuple{"A", trial.conjugate_a, trial.compress_a},
+        {"B", trial.conjugate_b, trial.compress_b}}) {
+    if (conjugate) text += fmt::format(", {} conjugated", name);
+    if (compression.bits > 0)
+      text += fmt::format(", {} in {} bits by {}", name, compression.bits, compression.block);
+  }
+  if (trial.bias) {
+    text += fmt::format(", {} bias of stride {}", trial.bias->is_column ? "column" : "row",
+                        trial.bias->stride);
+  }
+  if (trial.activation != Activation::none)
+    text += fmt::format(", {}", core::name_of(trial.activation));
+  if (const Batch& batch = trial.batch; batch.kind != Batch::Kind::single) {
+    constexpr std::array kinds{"single", "strided", "listed", "varied"};
+    text += fmt::format(", {} {} with gap {}{}{}", batch.count,
+                        kinds.at(static_cast<std::size_t>(batch.kind)), batch.gap,
+                        batch.shares_a ? " sharing A" : "", batch.shares_b ? " sharing B" : "");
+  }
+  return text;
 }
 
-/// The trial's call as the engine gets it. The public interface cannot ask for a shortcut.
-execute::Call call_for(const Trial& trial, const View& a, const View& b, const View& out,
-                       const GemmOptions& options) {
-  gemmsmith_gemm_options raw = gemmsmith_default_gemm_options();
-  raw.alpha = options.alpha.raw();
-  raw.beta = options.beta.raw();
-  raw.c_input = options.c_input ? &options.c_input->raw() : nullptr;
-  execute::Call call = api::read_call(&a.raw(), &b.raw(), &out.raw(), &raw);
-  call.types = types_of(trial);
-  call.accuracy = trial.accuracy;
-  call.shortcut = trial.shortcut;
-  return call;
+std::vector<Shape> shapes_of(const Trial& trial, std::mt19937& random) {
+  std::vector shapes(static_cast<std::size_t>(trial.batch.count), trial.shape);
+  if (trial.batch.kind != Batch::Kind::varied) return shapes;
+  for (Shape& shape : std::span{shapes}.subspan(1)) {
+    for (const auto axis : core::axes) {
+      if (shape.*axis > 0)
+        shape.*axis -= static_cast<Index>(random()) % core::ceil_div(shape.*axis, 2);
+    }
+  }
+  return shapes;
 }
 
-/// Makes the engine replay the trial's plan, and gives that plan's summary.
-std::string force_plan(const Trial& trial, execute::Engine& engine, const execute::Call& call) {
-  const core::Problem problem = execute::problem_of(execute::validated(call, engine.queue()));
-  const plan::Plan plan = trial.plan(problem);
-  engine.replay(problem, plan);
-  return plan::summary(plan);
-}
+/// A trial's operands, filled and in place.
+struct Operands {
+  std::vector<Shape> shapes;
+  TrialOperand a, b, c, out, bias;
+};
 
-/// Whether `actual` is the rounding of a number within the element bound of `expected`.
-bool is_close(const Trial& trial, double actual, long double expected, long double magnitude) {
+Operands operands_of(const Trial& trial, const Context& context) {
+  std::mt19937 random(trial.seed);
+  const std::vector<Shape> shapes = shapes_of(trial, random);
+  const auto make = [&](Type type, Index Shape::* rows, Index Shape::* cols,
+                        const Placement& placement, bool is_shared) {
+    std::vector<TrialOperand::Size> sizes;
+    sizes.reserve(shapes.size());
+    for (const Shape& shape : shapes) {
+      sizes.emplace_back(rows != nullptr ? shape.*rows : 1, cols != nullptr ? shape.*cols : 1);
+    }
+    return TrialOperand(type, sizes, placement, trial.batch, is_shared, random);
+  };
   const core::Types types = types_of(trial);
-  double relative = static_cast<double>(trial.shape.k + 4) * core::unit_roundoff(types.sum);
+  const Batch& batch = trial.batch;
+  const Bias bias = trial.bias.value_or(Bias{});
+  Operands all{.shapes = shapes,
+               .a = make(types.operand, &Shape::m, &Shape::k, trial.a,
+                         batch.shares_a || trial.compress_a.bits > 0),
+               .b = make(types.operand, &Shape::k, &Shape::n, trial.b,
+                         batch.shares_b || trial.compress_b.bits > 0),
+               .c = make(types.addend, &Shape::m, &Shape::n, trial.c_input.value_or(trial.out),
+                         trial.c_input && batch.shares_c_input),
+               .out = make(types.output, &Shape::m, &Shape::n, trial.out, false),
+               .bias = make(bias.type.value_or(types.output), bias.is_column ? &Shape::m : nullptr,
+                            bias.is_column ? nullptr : &Shape::n,
+                            {.by_columns = bias.is_column,
+                             .offset = bias.offset,
+                             .step = bias.stride,
+                             .on_host = bias.on_host},
+                            batch.shares_bias)};
+
+  const runtime::Queue& queue = engine_of(context).queue();
+  const auto prepare = [&](TrialOperand& operand, Side side, core::Compression compression) {
+    if (compression.bits > 0 && trial.exact) {
+      operand.fill_compressibly(side, compression, random);
+    } else if (compression.bits > 0 || trial.alpha != 0.0) {
+      operand.fill(trial.exact, random);
+    }
+    operand.place(queue);
+    if (compression.bits > 0) operand.compress(context, side, compression);
+  };
+  prepare(all.a, Side::left, trial.compress_a);
+  prepare(all.b, Side::right, trial.compress_b);
+  if (trial.beta != 0.0) all.c.fill(trial.exact, random);
+  if (trial.c_input) {
+    all.c.place(queue);
+  } else {
+    all.out = all.c;
+  }
+  all.out.place(queue);
+  if (trial.bias) {
+    all.bias.fill(trial.exact, random);
+    all.bias.place(queue);
+  }
+  return all;
+}
+
+/// One of a group's products, or without an index the whole batch.
+Product product_of(const Trial& trial, const Operands& all, std::optional<std::size_t> index) {
+  const auto view = [&](const TrialOperand& operand, bool conjugate = false) {
+    const View plain = index ? operand.view(*index) : operand.batched_view();
+    return conjugate ? View{plain.conjugated().raw()} : plain;
+  };
+  Product product{
+      .a = view(all.a, trial.conjugate_a), .b = view(all.b, trial.conjugate_b), .c = view(all.out)};
+  if (trial.c_input) product.c_input = view(all.c);
+  if (trial.bias) product.bias = view(all.bias);
+  return product;
+}
+
+/// Runs a trial, by its own plans if it has any.
+class Runner {
+ public:
+  Runner(const Trial& trial, const Context& context) : trial_(&trial), context_(&context) {}
+
+  Result run(const Operands& all) {
+    if (trial_->batch.kind != Batch::Kind::varied)
+      return run(product_of(*trial_, all, std::nullopt));
+    std::vector<Product> group;
+    group.reserve(all.shapes.size());
+    for (std::size_t i = 0; i < all.shapes.size(); ++i)
+      group.push_back(product_of(*trial_, all, i));
+    if (trial_->plan) {
+      const auto read = [&](Index i) {
+        return call_for(group[static_cast<std::size_t>(i)], nullptr);
+      };
+      force_plans(execute::series_of({.common = {}, .count = std::ssize(group), .product = read},
+                                     engine().queue()));
+    }
+    return gemm(*context_, group, options_for(nullptr));
+  }
+
+  [[nodiscard]] const std::vector<std::string>& forced() const { return forced_; }
+
+ private:
+  [[nodiscard]] execute::Engine& engine() const { return engine_of(*context_); }
+
+  [[nodiscard]] GemmOptions options_for(const Product* product) const {
+    return {.alpha = trial_->alpha,
+            .beta = trial_->beta,
+            .c_input = product != nullptr ? product->c_input : std::nullopt,
+            .bias = product != nullptr ? product->bias : std::nullopt,
+            .activation = trial_->activation,
+            .accuracy = trial_->accuracy};
+  }
+
+  /// As the engine gets it. The public interface cannot ask for a shortcut.
+  execute::Call call_for(const Product& product, execute::Stacks* stacks) const {
+    const GemmOptions options = options_for(&product);
+    const gemmsmith_gemm_options raw = detail::raw_options(options);
+    execute::Call call =
+        api::read_call(&product.a.raw(), &product.b.raw(), &product.c.raw(), &raw, stacks);
+    call.types = types_of(*trial_);
+    call.shortcut = trial_->shortcut;
+    return call;
+  }
+
+  void force_plans(const std::vector<execute::Series>& all) {
+    for (const execute::Series& series : all) {
+      const core::Problem problem = execute::problem_of(execute::envelope_of(series));
+      const plan::Plan plan = trial_->plan(problem);
+      engine().replay(problem, plan);
+      forced_.push_back(plan::summary(plan));
+    }
+  }
+
+  Result run(const Product& product) {
+    execute::Stacks stacks;
+    const execute::Call call = call_for(product, &stacks);
+    if (trial_->plan) force_plans(execute::series_of(call, stacks, engine().queue()));
+    if (!trial_->shortcut)
+      return gemm(*context_, product.a, product.b, product.c, options_for(&product));
+    return Result{new gemmsmith_result{.completion = engine().multiply(call, stacks),
+                                       .queue = context_->raw()->queue}};
+  }
+
+  const Trial* trial_;
+  const Context* context_;
+  std::vector<std::string> forced_;
+};
+
+/// A sum, and that of its terms' magnitudes.
+struct Sum {
+  Complex value{};
+  long double magnitude = 0;
+};
+
+Sum dot_product(const Trial& trial, const Operands& all, std::size_t product, Index row,
+                Index col) {
+  const core::Layout &a = all.a.layout(product), &b = all.b.layout(product);
+  Sum sum;
+  if (all.a.parts() == 2) {
+    for (Index step = 0; step < a.cols; ++step) {
+      const Complex x = all.a.at(product, row, step), y = all.b.at(product, step, col);
+      const Complex term =
+          (trial.conjugate_a ? std::conj(x) : x) * (trial.conjugate_b ? std::conj(y) : y);
+      sum.value += term;
+      sum.magnitude += std::sqrt(term.real() * term.real() + term.imag() * term.imag());
+    }
+    return sum;
+  }
+  // The same, at the speed that large trials need.
+  const double *const x = all.a.numbers(), *const y = all.b.numbers();
+  const Index x_start = core::position(a, row, 0), y_start = core::position(b, 0, col);
+  long double total = 0;
+  for (Index step = 0; step < a.cols; ++step) {
+    const long double term = static_cast<long double>(x[x_start + step * a.col_stride]) *
+                             y[y_start + step * b.row_stride];
+    total += term;
+    sum.magnitude += std::abs(term);
+  }
+  sum.value = total;
+  return sum;
+}
+
+Sum before_activation(const Trial& trial, const Operands& all, std::size_t product, Index row,
+                      Index col) {
+  Sum sum;
+  const auto add = [&sum](Complex factor, Complex value, long double magnitude) {
+    sum.value += factor * value;
+    sum.magnitude += std::abs(factor) * magnitude;
+  };
+  if (trial.alpha != 0.0) {
+    const Sum dot = dot_product(trial, all, product, row, col);
+    add(trial.alpha, dot.value, dot.magnitude);
+  }
+  if (trial.beta != 0.0) {
+    const Complex old = all.c.at(product, row, col);
+    add(trial.beta, old, std::abs(old));
+  }
+  if (trial.bias) {
+    const Complex bias =
+        trial.bias->is_column ? all.bias.at(product, row, 0) : all.bias.at(product, 0, col);
+    add(1, bias, std::abs(bias));
+  }
+  return sum;
+}
+
+/// Whether `actual` is the rounding of the activation of a number within the element bound of
+/// `sum`.
+bool is_close(const Trial& trial, Index k, long double actual, long double sum,
+              long double magnitude) {
+  constexpr long double steepest_slope = 1.13L;
+  const core::Types types = types_of(trial);
+  double relative =
+      static_cast<double>(k * core::parts_of(types.operand) + 4) * core::unit_roundoff(types.sum);
   if (trial.shortcut) relative += 3 * core::unit_roundoff(*trial.shortcut);
-  const long double bound = trial.exact ? 0 : relative * magnitude;
+  long double bound = trial.exact ? 0 : relative * magnitude;
+  if (trial.activation != Activation::none) {
+    bound = steepest_slope * bound + activation_allowance(trial.activation, sum, types.sum);
+  }
+  const long double expected = activated(trial.activation, sum);
   if (!core::needs_carry(types)) return std::abs(actual - expected) <= bound;
-  return io::rounded_to(types.output, static_cast<double>(expected - bound)) <= actual &&
-         actual <= io::rounded_to(types.output, static_cast<double>(expected + bound));
+  const Type component = core::component_of(types.output);
+  return io::rounded_to(component, static_cast<double>(expected - bound)) <= actual &&
+         actual <= io::rounded_to(component, static_cast<double>(expected + bound));
 }
 
 std::string first_fault(const Trial& trial, const Context& context) {
-  const runtime::Queue& queue = engine_of(context).queue();
-  const auto [m, n, k] = trial.shape;
-  const core::Types types = types_of(trial);
-  Operand a(types.operand, m, k, trial.a);
-  Operand b(types.operand, k, n, trial.b);
-  Operand out(types.output, m, n, trial.out);
-  Operand c(types.addend, m, n, trial.c_input.value_or(trial.out));
-  std::mt19937 random(trial.seed);
-  if (trial.alpha != 0) {
-    a.fill(trial.exact, random);
-    b.fill(trial.exact, random);
-  }
-  if (trial.beta != 0) c.fill(trial.exact, random);
-  if (!trial.c_input) out = c;
-
-  GemmOptions options{.alpha = trial.alpha, .beta = trial.beta, .accuracy = trial.accuracy};
-  if (trial.c_input) options.c_input = c.place(queue);
-  const View a_view = a.place(queue);
-  const View b_view = b.place(queue);
-  const View out_view = out.place(queue);
-  execute::Engine& engine = engine_of(context);
-  const execute::Call call = call_for(trial, a_view, b_view, out_view, options);
-  const std::string forced = trial.plan ? force_plan(trial, engine, call) : "";
-  const Result result = trial.shortcut
-                            ? Result{new gemmsmith_result{.completion = engine.multiply(call),
-                                                          .queue = context.raw()->queue}}
-                            : gemm(context, a_view, b_view, out_view, options);
+  Operands all = operands_of(trial, context);
+  Runner runner(trial, context);
+  const Result result = runner.run(all);
   result.wait();
-  if (trial.plan && result.plan() != forced) return "it ran " + result.plan() + ", not " + forced;
-  out.fetch(queue);
+  const std::vector<std::string>& forced = runner.forced();
+  if (!forced.empty() && std::ranges::find(forced, result.plan()) == forced.end()) {
+    return "it ran " + result.plan() + ", not " + forced.front();
+  }
+  all.out.fetch(engine_of(context).queue());
 
-  for (Index i = 0; i < m * n; ++i) {
-    const Index row = i / n;
-    const Index col = i % n;
-    long double expected =
-        trial.beta != 0 ? static_cast<long double>(trial.beta) * c.at(row, col) : 0;
-    long double magnitude = std::abs(expected);
-    for (Index step = 0; trial.alpha != 0 && step < k; ++step) {
-      const long double term =
-          static_cast<long double>(trial.alpha) * a.at(row, step) * b.at(step, col);
-      expected += term;
-      magnitude += std::abs(term);
-    }
-    const double actual = std::exchange(out.at(row, col), std::numeric_limits<double>::quiet_NaN());
-    if (!is_close(trial, actual, expected, magnitude)) {
-      return fmt::format("({}, {}) is {}, not {}, by {}", row, col, actual, expected,
-                         result.plan());
+  for (std::size_t product = 0; product < all.shapes.size(); ++product) {
+    const auto [m, n, k] = all.shapes[product];
+    for (Index i = 0; i < m * n; ++i) {
+      const Index row = i / n, col = i % n;
+      const auto [sum, magnitude] = before_activation(trial, all, product, row, col);
+      const Complex actual = all.out.at(product, row, col);
+      all.out.erase(product, row, col);
+      if (is_close(trial, k, actual.real(), sum.real(), magnitude) &&
+          (all.out.parts() == 1 || is_close(trial, k, actual.imag(), sum.imag(), magnitude))) {
+        continue;
+      }
+      return fmt::format("({}, {}) of product {} is {}{:+}i, not {}{:+}i, by {}", row, col, product,
+                         actual.real(), actual.imag(), activated(trial.activation, sum.real()),
+                         sum.imag(), result.plan());
     }
   }
-  return out.is_all_nan() ? "" : "it wrote outside the output, by " + result.plan();
+  return all.out.is_all_nan() ? "" : "it wrote outside the output, by " + result.plan();
 }
 
 } // namespace
@@ -201,6 +337,34 @@ testing::AssertionResult passes(const Trial& trial, const Context& context) {
   const std::string fault = first_fault(trial, context);
   if (fault.empty()) return testing::AssertionSuccess();
   return testing::AssertionFailure() << describe(trial) << ": " << fault;
+}
+
+long double activated(Activation activation, long double x) {
+  switch (activation) {
+    case Activation::relu: return x < 0 ? 0 : x;
+    case Activation::gelu: return x * std::erfc(-x / std::numbers::sqrt2_v<long double>) / 2;
+    case Activation::gelu_tanh: {
+      const long double inner =
+          std::sqrt(2 / std::numbers::pi_v<long double>) * (x + 0.044715L * x * x * x);
+      return x * (1 + std::tanh(inner)) / 2;
+    }
+    case Activation::silu: return x / (1 + std::exp(-x));
+    case Activation::sigmoid: return 1 / (1 + std::exp(-x));
+    case Activation::tanh: return std::tanh(x);
+    case Activation::none: break;
+  }
+  return x;
+}
+
+long double activation_allowance(Activation activation, long double x, Type sum) {
+  const long double allowance = 10 * core::unit_roundoff(sum);
+  switch (activation) {
+    case Activation::none:
+    case Activation::relu: return 0;
+    case Activation::sigmoid: return allowance;
+    case Activation::tanh: return allowance * std::abs(std::tanh(x));
+    default: return allowance * std::abs(x);
+  }
 }
 
 PlanMaker using_kernel(const kernels::Kernel& kernel, std::optional<Shape> panel) {

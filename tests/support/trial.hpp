@@ -1,4 +1,5 @@
-// Runs one product through the public interface and compares all of its memory with a reference.
+// Runs a product, or a batch, through the public interface and compares all of its memory with a
+// reference.
 #pragma once
 
 #include "api/handles.hpp"
@@ -32,6 +33,27 @@ struct Placement {
   bool on_host = false;
 };
 
+struct Bias {
+  bool is_column = false;
+  std::optional<Type> type{}; ///< if not the output's
+  Index stride = 1, offset = 0;
+  bool on_host = false;
+};
+
+/// Listed matrices lie in a shuffled order. Varied ones too, and go as a group: the first has the
+/// trial's shape, and each size of the others is over half of that.
+struct Batch {
+  using Kind = core::Batch::Kind;
+
+  Kind kind = Kind::single;
+  Index count = 1;
+  /// Between matrices, after rounding up to their line_multiple. Without one, the library may fold
+  /// a strided batch that shares A or B into a single product.
+  Index gap = 0;
+  bool shares_a = false, shares_b = false, shares_c_input = false, shares_bias = false;
+};
+
+/// Asked for each kind of launch.
 using PlanMaker = std::function<plan::Plan(const core::Problem&)>;
 
 /// Memory that the call must not read holds NaN, and memory around the output must not change.
@@ -44,7 +66,13 @@ struct Trial {
   Shape shape;
   Placement a{}, b{}, out{};
   std::optional<Placement> c_input{};
-  double alpha = 1, beta = 0;
+  std::complex<double> alpha = 1, beta = 0;
+  bool conjugate_a = false, conjugate_b = false;
+  /// Compressed from where its placement puts it, and shared by a whole batch.
+  core::Compression compress_a{}, compress_b{};
+  std::optional<Bias> bias{};
+  Activation activation = Activation::none;
+  Batch batch{};
   /// Small integers, and an exact comparison after one rounding; else random reals, held to the
   /// element bound.
   bool exact = true;
@@ -53,6 +81,12 @@ struct Trial {
 };
 
 testing::AssertionResult passes(const Trial& trial, const Context& context = shared_context());
+
+/// The activation's defining formula.
+long double activated(Activation activation, long double x);
+
+/// How far from that a kernel may be, as docs/accuracy.md states it.
+long double activation_allowance(Activation activation, long double x, Type sum);
 
 /// For Trial::plan: `kernel` alone, in panels of at most `panel` if given.
 PlanMaker using_kernel(const kernels::Kernel& kernel, std::optional<Shape> panel = {});

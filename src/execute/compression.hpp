@@ -1,0 +1,12 @@
+#pragma once
+
+#include "execute/preparation.hpp"
+
+namespace gemmsmith::execute {
+
+/// The matrix as integers and scales, in lines that run along k and are padded to whole blocks.
+/// Returns finished.
+PreparedOperand compress_operand(Engine& engine, const Preparation& request,
+                                 core::Compression compression);
+
+} // namespace gemmsmith::execute

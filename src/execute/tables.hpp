@@ -1,0 +1,39 @@
+#pragma once
+
+#include "execute/launch.hpp"
+#include "runtime/queue.hpp"
+
+#include <list>
+#include <mutex>
+#include <vector>
+
+namespace gemmsmith::execute {
+
+/// Puts the tables of batches on the device, without waiting for the queue. It keeps the latest, so
+/// that a loop over the same batches allocates nothing, however far it runs ahead. Thread-safe.
+class Tables {
+ public:
+  Tables(runtime::Queue queue, Index budget_bytes);
+
+  /// Of one table, and of all that are kept.
+  [[nodiscard]] Index most_rows() const { return most_rows_; }
+
+  /// Launches that read it keep it alive.
+  cl::Buffer buffer_of(std::vector<TableRow> rows);
+
+ private:
+  static constexpr std::size_t most_kept = 64;
+
+  struct Table {
+    std::vector<TableRow> rows;
+    cl::Buffer buffer;
+  };
+
+  runtime::Queue queue_;
+  Index most_rows_;
+  std::mutex mutex_;
+  std::list<Table> kept_; ///< the latest first
+  Index kept_rows_ = 0;
+};
+
+} // namespace gemmsmith::execute
