@@ -26,6 +26,7 @@ std::int64_t i16(Bits x) { return i64(extended(x, 16)); }
 std::int64_t i24(Bits x) { return i64(extended(x, 24)); }
 std::int64_t i32(Bits x) { return i64(extended(x, 32)); }
 float f32(Bits x) { return std::bit_cast<float>(static_cast<std::uint32_t>(x)); }
+double f64(Bits x) { return std::bit_cast<double>(x); }
 Bits bits(std::int64_t x) { return static_cast<Bits>(x); }
 Bits bits(float x) { return std::bit_cast<std::uint32_t>(x); }
 
@@ -199,6 +200,7 @@ Compute comparison(std::string_view opcode) {
   if (type == "i16") return comparison_as<i16>(relation);
   if (type == "i32") return comparison_as<i32>(relation);
   if (type == "i64") return comparison_as<i64>(relation);
+  if (type == "f64") return comparison_as<f64>(relation);
   return type == "f32" ? comparison_as<f32>(relation) : nullptr;
 }
 
@@ -211,6 +213,12 @@ Effect comparing(const Instruction& instruction, const Operand& exec_mask) {
                 .result = operands.front()};
   if (opcode.starts_with("s_")) effect.result = scalar_operand(scc);
   if (opcode.starts_with("v_cmpx")) effect.result = exec_mask;
+  // Constants and signs are read as those of an f32, which serves to compare a scalar with zero.
+  const auto is_plain = [](const Operand& x) {
+    return x.constant == 0 && !x.negated && !x.absolute;
+  };
+  if (opcode.ends_with("f64") && !std::ranges::all_of(effect.sources, is_plain))
+    effect.compute = nullptr;
   if (opcode.starts_with("s_cmpk") && opcode.ends_with("i32")) {
     effect.sources[1].constant = extended(effect.sources[1].constant, 16);
   }

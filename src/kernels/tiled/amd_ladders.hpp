@@ -14,10 +14,9 @@ namespace gemmsmith::kernels::tiled {
 // Waves of 64, chosen with `gemmsmith inspect`; docs/inspect.md has the figures. Two waves on a SIMD
 // allow 128 registers, and unaligned operands need the most: that bounds tile_k and read_ahead.
 // From the third row on a group is one wave, which needs no barrier and so no second stage.
-inline constexpr std::array<Settings, 9> gcn_f32{{
+inline constexpr std::array<Settings, 8> gcn_f32{{
   {128, 128,  8,   64, 64,    8, 8,   4, 4,    8,     2,       1,      0,    0,  1,   4},
   { 64, 128,  8,   32, 64,    4, 8,   4, 4,    8,     2,       1,      0,    1,  1,   4},
-  { 64,  64,  4,   64, 64,    8, 8,   4, 4,    4,     1,       1,      0,    0,  1,   8},
   { 32,  64,  8,   32, 64,    4, 8,   4, 4,    8,     1,       1,      0,    0,  1,   8},
   { 64,  32,  8,   64, 32,    8, 4,   4, 4,    8,     1,       1,      0,    0,  1,   8},
   { 32,  32,  8,   32, 32,    4, 4,   4, 4,    8,     1,       1,      0,    1,  1,   8},
