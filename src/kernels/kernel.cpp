@@ -3,8 +3,10 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "kernels/cpu/family.hpp"
+#include "kernels/direct/family.hpp"
 #include "kernels/mma/family.hpp"
 #include "kernels/plain/family.hpp"
+#include "kernels/skinny/family.hpp"
 #include "kernels/tiled/family.hpp"
 #include "kernels/wgmma/family.hpp"
 
@@ -48,7 +50,8 @@ void assign(Kernel& kernel, std::string_view setting) {
 } // namespace
 
 std::span<const Family* const> families() {
-  static const std::array all{&wgmma::family(), &mma::family(), &tiled::family(), &cpu::family(),
+  static const std::array all{&wgmma::family(),  &mma::family(),    &tiled::family(),
+                              &skinny::family(), &direct::family(), &cpu::family(),
                               &plain::family()};
   return all;
 }
@@ -66,7 +69,7 @@ std::optional<std::string> objection(const Kernel& kernel, const Problem& proble
                                      const DeviceTraits& device) {
   const std::vector<Parameter> parameters = kernel.family->parameters();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    const auto [name, least, most] = parameters[i];
+    const auto [name, least, most, shapes_program] = parameters[i];
     const int value = kernel.config.at(i);
     if (value < least || value > most) {
       return fmt::format("{} is {} but must be from {} to {}", name, value, least, most);

@@ -5,6 +5,7 @@
 #include "plan/panels.hpp"
 
 #include <algorithm>
+#include <limits>
 
 namespace gemmsmith::plan {
 namespace {
@@ -17,6 +18,11 @@ constexpr double worth_peeling = 0.96;
 /// The most that repairing everything may take, as a multiple of the best plan that needs none.
 /// We promise 1.5, and the estimates are not exact.
 constexpr double most_for_hard_inputs = 1.47;
+
+/// All but the last resort.
+std::span<const kernels::Family* const> fast_families() {
+  return kernels::families().first(kernels::families().size() - 1);
+}
 
 class Planner {
  public:
@@ -58,47 +64,60 @@ class Planner {
     return found;
   }
 
-  /// `kernel` on its whole tiles, and the best of `kernels` on each strip that is left. One row too
-  /// many then costs a row of small tiles, not of large ones.
-  [[nodiscard]] std::optional<Candidate> peeled(const Kernel& kernel,
-                                                std::span<const Kernel> kernels) const {
+  /// `kernel` on its whole tiles, and the best that needs no repair on each strip that is left, if
+  /// that beats `to_beat`. One row too many then costs a row of small tiles, not of large ones.
+  [[nodiscard]] std::optional<Candidate> peeled(const Kernel& kernel, double to_beat) const {
     const auto [m, n, k] = problem_.shape;
     const Shape granule = kernel.family->granule(kernel.config);
     const Shape whole{.m = m - m % granule.m, .n = n - n % granule.n, .k = k};
     if (whole.m == 0 || whole.n == 0 || whole == problem_.shape) return std::nullopt;
     if (core::has_table(problem_.batch)) return std::nullopt;
 
-    const Block interior{.start = {}, .size = whole};
+    const auto interior = ranked({&kernel, 1}, {.start = {}, .size = whole});
+    if (interior.empty()) return std::nullopt;
+    Candidate total = interior.front();
     const Block right{.start = {.n = whole.n}, .size = {.m = whole.m, .n = n - whole.n, .k = k}};
     const Block bottom{.start = {.m = whole.m}, .size = {.m = m - whole.m, .n = n, .k = k}};
-    Candidate total;
-    for (const Block& region : {interior, right, bottom}) {
-      if (region.size.m == 0 || region.size.n == 0) continue;
-      const auto options = ranked(region == interior ? std::span{&kernel, 1} : kernels, region);
-      if (options.empty()) return std::nullopt;
-      total.plan.steps.push_back(options.front().plan.steps.front());
-      total.seconds += options.front().seconds;
+    for (const Block& strip : {right, bottom}) {
+      if (strip.size.m == 0 || strip.size.n == 0) continue;
+      if (total.seconds + core::chained_launch_seconds(device_) >= to_beat) return std::nullopt;
+      const std::optional<Candidate> best = best_for_strip(strip);
+      if (!best) return std::nullopt;
+      total.plan.steps.push_back(best->plan.steps.front());
+      total.seconds += best->seconds;
     }
-    return total;
+    return total.seconds < to_beat ? std::optional{total} : std::nullopt;
   }
 
   /// Fastest first: each of `kernels` on all of the problem, and peeled where that pays.
-  [[nodiscard]] std::vector<Candidate> whole_and_peeled(std::span<const Kernel> kernels,
-                                                        std::span<const Kernel> for_strips) const {
+  [[nodiscard]] std::vector<Candidate> whole_and_peeled(std::span<const Kernel> kernels) const {
     std::vector<Candidate> found = ranked(kernels, {.start = {}, .size = problem_.shape});
     const double to_beat = found.empty() ? 0 : worth_peeling * found.front().seconds;
     for (const Kernel& kernel : kernels) {
-      const auto candidate = peeled(kernel, for_strips);
       // Peeling may also be what keeps a repair short enough.
-      if (candidate && (candidate->seconds < to_beat || kernel.family->leaves_marks(problem_))) {
-        found.push_back(*candidate);
-      }
+      const bool has_repair = kernel.family->leaves_marks(problem_);
+      const auto candidate =
+          peeled(kernel, has_repair ? std::numeric_limits<double>::infinity() : to_beat);
+      if (candidate) found.push_back(*candidate);
     }
     std::ranges::stable_sort(found, {}, &Candidate::seconds);
     return found;
   }
 
  private:
+  /// Among the defaults for the strip itself. Many kernels leave the same strips.
+  [[nodiscard]] std::optional<Candidate> best_for_strip(const Block& strip) const {
+    const auto known = std::ranges::find(strips_, strip, &Strip::region);
+    if (known != strips_.end()) return known->best;
+    const Problem part = core::sub_problem(problem_, strip);
+    std::vector<Kernel> sure = Planner(part, device_, constraints_).usable(fast_families());
+    std::erase_if(sure, [&](const Kernel& kernel) { return kernel.family->leaves_marks(part); });
+    const std::vector<Candidate> found = ranked(sure, strip);
+    strips_.push_back(
+        {.region = strip, .best = found.empty() ? std::nullopt : std::optional{found.front()}});
+    return strips_.back().best;
+  }
+
   [[nodiscard]] bool has_room_for_probe(const Kernel& kernel) const {
     return constraints_.scratch_budget >= probe_bytes ||
            kernel.family->reliance(kernel.config, problem_, device_).empty();
@@ -117,6 +136,12 @@ class Planner {
   const Problem& problem_;
   const DeviceTraits& device_;
   const Constraints& constraints_;
+
+  struct Strip {
+    Block region;
+    std::optional<Candidate> best;
+  };
+  mutable std::vector<Strip> strips_;
 };
 
 } // namespace
@@ -126,25 +151,24 @@ std::vector<Candidate> candidates(const Problem& problem, const DeviceTraits& de
   require_support(problem.types.operand, device);
   const Planner planner(problem, device, constraints);
   const Block everything{.start = {}, .size = problem.shape};
-  const auto families = kernels::families();
 
   // Kernels that need no repair set the pace that the others must keep on hard inputs.
-  const std::vector<Kernel> fast = planner.usable(families.first(families.size() - 1));
+  const std::vector<Kernel> fast = planner.usable(fast_families());
   std::vector<Kernel> sure, marking;
   std::ranges::partition_copy(
       fast, std::back_inserter(marking), std::back_inserter(sure),
       [&](const Kernel& kernel) { return kernel.family->leaves_marks(problem); });
-  std::vector<Candidate> found = planner.whole_and_peeled(sure, sure);
+  std::vector<Candidate> found = planner.whole_and_peeled(sure);
   if (!found.empty()) {
     const double allowed = most_for_hard_inputs * found.front().seconds;
-    std::ranges::copy_if(planner.whole_and_peeled(marking, sure), std::back_inserter(found),
+    std::ranges::copy_if(planner.whole_and_peeled(marking), std::back_inserter(found),
                          [&](const Candidate& candidate) {
                            return worst_seconds(candidate.plan, problem, device) <= allowed;
                          });
   }
   std::ranges::stable_sort(found, {}, &Candidate::seconds);
 
-  std::ranges::copy(planner.ranked(planner.usable(families.last(1)), everything),
+  std::ranges::copy(planner.ranked(planner.usable(kernels::families().last(1)), everything),
                     std::back_inserter(found));
   return found;
 }

@@ -19,7 +19,7 @@
 #define RECIPROCAL(x) (1 / (x))
 #endif
 
-#if ACTIVATION == SIGMOID || ACTIVATION == SILU || ACTIVATION == GELU_TANH
+#if ACTIVATION != NONE
 INLINE realv sigmoid(realv x) { return RECIPROCAL(1 + EXP2(x * REAL(-1.4426950408889634))); }
 #endif
 
@@ -46,6 +46,21 @@ INLINE realv normal_distribution(realv x) {
 }
 #endif
 
+#if ACTIVATION == TANH
+INLINE realv hyperbolic_tangent(realv x) {
+#if REAL_BITS == 64
+  return tanh(x);
+#else
+  // Both forms, since a branch would cost more. Near 0 the second would cancel.
+  const realv square = x * x;
+  realv series = 0.0172350789f * square - 0.0530420371f;
+  series = series * square + 0.1332582f;
+  series = series * square - 0.333331408f;
+  return square < 0.25f ? x * (series * square + 1) : 1 - 2 * sigmoid(-2 * x);
+#endif
+}
+#endif
+
 INLINE realv activated(realv x) {
 #if ACTIVATION == RELU
   // Not fmax, which would turn NaN into 0.
@@ -60,7 +75,7 @@ INLINE realv activated(realv x) {
 #elif ACTIVATION == SIGMOID
   return sigmoid(x);
 #elif ACTIVATION == TANH
-  return tanh(x);
+  return hyperbolic_tangent(x);
 #else
   return x;
 #endif

@@ -129,10 +129,22 @@ INLINE bool is_whole(const Product* p, Corner wave) {
   return wave.row + CELLS_M * CELL_M <= p->m && wave.col + CELLS_N * CELL_N <= p->n;
 }
 
+// Brings a wave's part of the bias into the cache, long before its epilogue would wait for that.
+INLINE void prefetch_bias(const Product* p, Corner wave) {
+#if HAS_BIAS && !EMULATED
+  const int extent = BIAS_IS_COLUMN ? CELLS_M * CELL_M : CELLS_N * CELL_N;
+  const int along = (BIAS_IS_COLUMN ? wave.row : wave.col) + lane() * extent / 32;
+  if (along >= (BIAS_IS_COLUMN ? p->m : p->n)) return;
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(p->bias.start + along * p->bias.stride));
+#endif
+}
+
 INLINE void compute_cell(const Product* p, Corner cell, const real* sums,
                          real2 results[CELL_PAIRS]) {
+  // From one corner, so that the compiler sees which elements of a bias the pairs share.
+  const Corner first = pair_corner(cell, 0);
   FOR_EACH_PAIR(pair) {
-    const Corner at = pair_corner(cell, pair);
+    const Corner at = {first.row + pair % 2 * 8, first.col + pair / 2 * 8};
     const real2 both = (real2)(sums[2 * pair], sums[2 * pair + 1]);
     results[pair] = compute_results(p, at.row, at.col, both, true);
   }

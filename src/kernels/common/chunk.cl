@@ -113,6 +113,17 @@ INLINE void clear_chunk(Chunk* chunk) {
 #endif
 }
 
+// Rusticl miscompiles the assignment of a struct that holds arrays.
+INLINE void copy_chunk(const Chunk* from, Chunk* to) {
+#pragma unroll
+  for (int i = 0; i < CHUNK_WORDS; ++i) to->words[i] = from->words[i];
+#if COMPRESSED
+#pragma unroll
+  for (int i = 0; i < 4; ++i) to->integers[i] = from->integers[i];
+  to->scale = from->scale;
+#endif
+}
+
 // For a width of up to 4, of which only the first `present` exist. The others become zeros.
 INLINE void load_part_of_chunk(Input input, long distance, int width, int present, Chunk* to) {
 #if COMPRESSED

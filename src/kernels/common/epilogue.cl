@@ -100,3 +100,14 @@ INLINE void store_results(const Product* p, int row, int col, realv results, boo
     ((__global UnalignedResults*)to)->value = to_results(results);
   }
 }
+
+// Finishes what lies inside the view of a vector that starts at a multiple of VECTOR_NUMBERS.
+INLINE void finish_vector(const Product* p, int row, int col, realv sums) {
+  if (row < p->m && col + VECTOR_NUMBERS <= p->n && rows_are_aligned(p)) {
+    store_results(p, row, col, compute_results(p, row, col, sums, true), true);
+    return;
+  }
+  const Numbers each = {sums};
+#pragma unroll
+  for (int i = 0; i < VECTOR_NUMBERS; ++i) finish_element(p, row, col + i, each.lane[i]);
+}

@@ -26,6 +26,7 @@ using Config = std::vector<int>;
 struct Parameter {
   std::string_view name;
   int least, most;
+  bool shapes_program = true; ///< else it only changes launches, and no prelude defines it
 };
 
 /// OpenCL C, and the kernels in it.
@@ -42,7 +43,7 @@ struct Program {
 
 /// The part of a launch that depends on its shape. Made for every call, so it allocates nothing.
 struct Geometry {
-  static constexpr std::size_t max_entries = 2;
+  static constexpr std::size_t max_entries = 3;
 
   std::array<Index, max_entries> groups{}; ///< for each entry
   /// Every entry takes PRODUCT_ARGUMENTS, then a scratch buffer if it needs any, then `extras`

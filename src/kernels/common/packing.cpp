@@ -1,6 +1,7 @@
 #include "kernels/common/packing.hpp"
 
 #include "embedded/pack_cl.hpp"
+#include "kernels/common/chunk.hpp"
 #include "kernels/common/marks.hpp"
 #include "kernels/common/traffic.hpp"
 
@@ -30,7 +31,7 @@ constexpr int largest_group = 256;
 /// Fitted to an H200. A work-group's sweeps of k follow one another, each at memory's latency.
 constexpr double share_of_bandwidth = 0.9, unaligned_share = 0.6;
 constexpr double cycles_per_sweep = 4000, cycles_per_group = 3000;
-constexpr int resident_groups = 2;
+constexpr int resident_packers = 2;
 
 Packing packing_of(const Problem& problem) {
   if (core::size_of(problem.types.operand) == 2) return Packing::copied;
@@ -82,7 +83,7 @@ Index quads_in_group(const Access& access, Index lines, Index k, const DeviceTra
   Index quads = items / static_cast<Index>(std::bit_ceil(static_cast<std::uint64_t>(
                             ceil_div(std::max<Index>(k, 1), block_depth))));
   if (!core::is_k_contiguous(access)) {
-    const Index places = Index{resident_groups} * core::core_count(device);
+    const Index places = Index{resident_packers} * core::core_count(device);
     const auto to_fill_them = static_cast<std::uint64_t>(ceil_div(lines, block_lines * places));
     quads =
         std::max(quads, std::clamp<Index>(static_cast<Index>(std::bit_ceil(to_fill_them)), 2, 8));
@@ -91,14 +92,14 @@ Index quads_in_group(const Access& access, Index lines, Index k, const DeviceTra
 }
 
 /// One operand's part in a launch.
-struct Job {
+struct PackJob {
   std::array<Index, 4> places{}; ///< its slots, pitch and scales, and its quads in a group
   Index groups = 0, scratch_bytes = 0;
   bool is_prepacked = false;
 };
 
-Job job_for(const Access& access, Index lines, const Problem& problem, Index scratch_start,
-            const DeviceTraits& device) {
+PackJob job_for(const Access& access, Index lines, const Problem& problem, Index scratch_start,
+                const DeviceTraits& device) {
   const Packing packing = packing_of(problem);
   if (lines == 0 || !source_of(access, lines, problem).is_packed) return {};
   if (access.prepacked && access.prepacked->precision == matrix_precision(problem)) {
@@ -116,12 +117,12 @@ Job job_for(const Access& access, Index lines, const Problem& problem, Index scr
           .scratch_bytes = extent.bytes};
 }
 
-struct Jobs {
-  Job a, b;
+struct PackJobs {
+  PackJob a, b;
 };
 
-Jobs jobs_for(const Problem& problem, Index scratch_start, const DeviceTraits& device) {
-  const Job a = job_for(problem.a, problem.shape.m, problem, scratch_start, device);
+PackJobs pack_jobs_for(const Problem& problem, Index scratch_start, const DeviceTraits& device) {
+  const PackJob a = job_for(problem.a, problem.shape.m, problem, scratch_start, device);
   return {
       .a = a,
       .b = job_for(problem.b, problem.shape.n, problem, scratch_start + a.scratch_bytes, device)};
@@ -154,10 +155,8 @@ Program pack_program(const Problem& problem, const DeviceTraits& device) {
 
 bool has_aligned_rows(const Access& access, int width) {
   const bool k_contiguous = core::is_k_contiguous(access);
-  const Index along = k_contiguous ? access.k_stride : access.line_stride;
   const Index across = k_contiguous ? access.line_stride : access.k_stride;
-  return along == 1 && across % width == 0 && access.alignment % width == 0 && across > 0 &&
-         across < max_pitch;
+  return aligned_width(access) % width == 0 && across > 0 && across < max_pitch;
 }
 
 Precision matrix_precision(const Problem& problem) {
@@ -189,7 +188,12 @@ std::optional<std::string> matrix_objection(const Problem& problem) {
     return "strict accuracy rules out matrix units, except for f64";
   }
   if (core::is_complex(type)) return "it has no complex arithmetic";
-  if (core::is_batched(problem)) return "it takes one product at a time";
+  if (core::is_batched(problem)) {
+    const auto [a, b] = sources_of(problem);
+    if (a.is_packed || b.is_packed || problem.batch.kind == core::Batch::Kind::varied) {
+      return "it takes a batch only if that has one size, and operands that need no packing";
+    }
+  }
   if (core::is_compressed(problem) && packing_of(problem) < Packing::rounded) {
     return "it widens compressed operands only as it splits or rounds them";
   }
@@ -229,36 +233,37 @@ void define_packing(Prelude& prelude, const Problem& problem) {
 
 std::vector<Program> after_packing(Program multiply, const Problem& problem,
                                    const DeviceTraits& device) {
-  const auto [a, b] = jobs_for(problem, 0, device);
+  const auto [a, b] = pack_jobs_for(problem, 0, device);
   if (a.groups + b.groups == 0) return {std::move(multiply)};
   return {pack_program(problem, device), std::move(multiply)};
 }
 
-Geometry packed_geometry(const Problem& problem, Index multiply_groups, Index own_bytes,
-                         const DeviceTraits& device) {
+Geometry packed_geometry(const Problem& problem, const Geometry& own, const DeviceTraits& device) {
   const Index own_start =
       needs_repair(problem) ? round_up(mark_bytes(problem.shape), alignment_bytes) : 0;
-  const Index operands_start = own_start + round_up(own_bytes, alignment_bytes);
-  const auto [a, b] = jobs_for(problem, operands_start, device);
+  const Index operands_start = own_start + round_up(own.scratch_bytes, alignment_bytes);
+  const auto [a, b] = pack_jobs_for(problem, operands_start, device);
 
   std::array<Index, 16> places{};
   *std::ranges::copy(b.places, std::ranges::copy(a.places, places.begin()).out).out = own_start;
+  if (own.extras) std::ranges::copy(*own.extras, places.end() - own.extras->size());
   const Index pack_groups = a.groups + b.groups;
   return {
-      .groups = {pack_groups > 0 ? pack_groups : multiply_groups, multiply_groups},
+      .groups =
+          pack_groups > 0 ? std::array{pack_groups, own.groups[0], own.groups[1]} : own.groups,
       .scratch_bytes = operands_start + a.scratch_bytes + b.scratch_bytes,
       .packed = {
           {.places = places, .a_is_prepacked = a.is_prepacked, .b_is_prepacked = b.is_prepacked}}};
 }
 
 Estimate with_packing(Estimate multiply, const Problem& problem, const DeviceTraits& device) {
-  const auto [a, b] = jobs_for(problem, 0, device);
+  const auto [a, b] = pack_jobs_for(problem, 0, device);
   if (a.groups + b.groups == 0) return multiply;
 
   double bytes = 0;
   double cycles = 0;
   double longest = 0;
-  const auto add = [&](const Job& job, const Access& access, Index lines) {
+  const auto add = [&](const PackJob& job, const Access& access, Index lines) {
     if (job.groups == 0) return;
     const auto k = static_cast<double>(problem.shape.k);
     const double read = static_cast<double>(lines) * k * core::size_of(problem.types.operand);
@@ -275,7 +280,7 @@ Estimate with_packing(Estimate multiply, const Problem& problem, const DeviceTra
   add(a, problem.a, problem.shape.m);
   add(b, problem.b, problem.shape.n);
 
-  const double busiest = std::max(longest, cycles / (resident_groups * core::core_count(device)));
+  const double busiest = std::max(longest, cycles / (resident_packers * core::core_count(device)));
   multiply.seconds +=
       core::chained_launch_seconds(device) +
       std::max(bytes / core::memory_bandwidth(device), busiest / (1e6 * device.clock_mhz));
@@ -288,7 +293,7 @@ Estimate with_packing(Estimate multiply, const Problem& problem, const DeviceTra
 
 Prepacking prepacking(const Problem& problem, const DeviceTraits& device) {
   return {.program = pack_program(problem, device),
-          .geometry = packed_geometry(problem, 0, 0, device)};
+          .geometry = packed_geometry(problem, {}, device)};
 }
 
 } // namespace gemmsmith::kernels

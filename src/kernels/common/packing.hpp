@@ -50,9 +50,9 @@ void define_packing(Prelude& prelude, const Problem& problem);
 std::vector<Program> after_packing(Program multiply, const Problem& problem,
                                    const DeviceTraits& device);
 
-/// For those programs. The family gets `own_bytes` of scratch, whose place follows the operands'.
-Geometry packed_geometry(const Problem& problem, Index multiply_groups, Index own_bytes,
-                         const DeviceTraits& device);
+/// For those programs, given the family's `own`. The place of its scratch follows the operands'
+/// places, and its extras are the last four.
+Geometry packed_geometry(const Problem& problem, const Geometry& own, const DeviceTraits& device);
 
 /// `multiply`, the estimate for that step alone, with the cost of packing added.
 Estimate with_packing(Estimate multiply, const Problem& problem, const DeviceTraits& device);

@@ -56,7 +56,7 @@ Prelude::Prelude(const Problem& problem, const DeviceTraits& device,
   define("PTX", int{core::accepts_ptx(device)});
   define("HALF_BUILTINS", int{core::has_half_builtins(device)});
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    define(in_capitals(parameters[i].name), config[i]);
+    if (parameters[i].shapes_program) define(in_capitals(parameters[i].name), config[i]);
   }
 }
 

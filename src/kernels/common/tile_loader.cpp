@@ -1,8 +1,9 @@
 #include "kernels/common/tile_loader.hpp"
 
+#include "kernels/common/chunk.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace gemmsmith::kernels {
 namespace {
@@ -10,12 +11,6 @@ namespace {
 /// Memory is read in sectors of at least this size.
 constexpr int sector_bytes = 32;
 constexpr int coalescing_items = 32;
-
-int aligned_width(const core::Access& access, bool k_contiguous) {
-  const Index along = k_contiguous ? access.k_stride : access.line_stride;
-  const Index across = k_contiguous ? access.line_stride : access.k_stride;
-  return along == 1 ? static_cast<int>(std::gcd(across, access.alignment)) : 1;
-}
 
 /// The shortest run, from `preferred` up and then down, that covers the tile in whole sweeps.
 std::optional<int> even_run(int chunks_along, int across, int threads, int preferred) {
@@ -47,8 +42,7 @@ std::optional<TileLayout> lay_out_tile(const TileJob& job, const core::Access& a
   const double span = std::abs(static_cast<double>(access.line_stride)) * job.lines +
                       std::abs(static_cast<double>(access.k_stride)) * job.depth;
 
-  for (int width = std::min(aligned_width(access, k_contiguous), job.max_width); width >= 1;
-       width /= 2) {
+  for (int width = std::min(aligned_width(access), job.max_width); width >= 1; width /= 2) {
     // When transposing, a run of one sector and no more spreads the local stores over all banks.
     const int preferred =
         k_contiguous ? sector_bytes / (width * core::size_of(type)) : coalescing_items;
@@ -61,7 +55,7 @@ std::optional<TileLayout> lay_out_tile(const TileJob& job, const core::Access& a
                       .width = width,
                       .run = *run,
                       .k_contiguous = k_contiguous,
-                      .ragged = !k_contiguous && lines % width != 0,
+                      .ragged = !k_contiguous && (job.sizes_vary ? width > 1 : lines % width != 0),
                       .wide_offsets = span >= 0x1p31};
   }
   return std::nullopt;

@@ -13,6 +13,7 @@ struct TileJob {
   int threads;
   int max_width; ///< of a load, in elements
   int padding;   ///< of a row in local memory, where the loader transposes
+  bool sizes_vary;
 };
 
 /// As in tile_loader.cl.

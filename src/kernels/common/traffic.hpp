@@ -1,8 +1,15 @@
+// The two ceilings that every estimate starts from.
 #pragma once
 
 #include "kernels/common/family.hpp"
 
 namespace gemmsmith::kernels {
+
+/// The multiply-adds of one core in one cycle, without matrix units.
+inline double core_lanes(const Problem& problem, const DeviceTraits& device) {
+  return core::peak_flops(device, problem.types.sum) /
+         (2e6 * core::core_count(device) * device.clock_mhz);
+}
 
 /// The time to move each operand through memory once, which no launch can beat.
 inline double memory_seconds(const Problem& problem, const DeviceTraits& device) {

@@ -85,6 +85,10 @@ const MatrixInstruction* instruction_for(const Settings& s, const Problem& probl
 std::optional<std::string> objection(const Settings& s, const Problem& problem,
                                      const DeviceTraits& device) {
   if (auto reason = matrix_objection(problem)) return reason;
+  if (auto reason = kernels::objection(cuts_of(s), problem)) return reason;
+  if (s.slices > 1 && matrix_precision(problem) == Precision::split_f16) {
+    return "it cannot cut the k of split operands";
+  }
   const MatrixInstruction* instruction = instruction_for(s, problem, device);
   if (instruction == nullptr) {
     return fmt::format("the device has no mma instruction of {} rows for {}", s.instruction_m,

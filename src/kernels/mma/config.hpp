@@ -1,6 +1,7 @@
 // The mma family's parameters, and which of their combinations can run.
 #pragma once
 
+#include "kernels/common/job.hpp"
 #include "kernels/common/matrix_instruction.hpp"
 
 namespace gemmsmith::kernels::mma {
@@ -14,10 +15,11 @@ struct Settings {
   int band;           ///< rows of tiles that are walked column by column
   int instruction_m;  ///< chooses among the instructions for a type
   int emulated;       ///< 1 does the instruction's work in portable code
+  int slices = 1, round = 0; ///< as in Cuts
 };
 
 // NOLINTBEGIN(modernize-use-designated-initializers)
-inline constexpr std::array<Field<Settings>, 10> fields{{
+inline constexpr std::array<Field<Settings>, 12> fields{{
     {{"tile_m", 16, 256}, &Settings::tile_m},
     {{"tile_n", 32, 256}, &Settings::tile_n},
     {{"tile_k", 8, 128}, &Settings::tile_k},
@@ -28,6 +30,8 @@ inline constexpr std::array<Field<Settings>, 10> fields{{
     {{"band", 1, 32}, &Settings::band},
     {{"instruction_m", 8, 16}, &Settings::instruction_m},
     {{"emulated", 0, 1}, &Settings::emulated},
+    {slices_parameter, &Settings::slices},
+    {round_parameter, &Settings::round},
 }};
 // NOLINTEND(modernize-use-designated-initializers)
 
@@ -37,8 +41,15 @@ constexpr int threads(const Settings& s) {
   return s.tile_m / s.wave_m * (s.tile_n / s.wave_n) * wave_width;
 }
 
-constexpr Index tile_count(const Settings& s, const Shape& shape) {
-  return core::ceil_div(shape.m, s.tile_m) * core::ceil_div(shape.n, s.tile_n);
+constexpr Cuts cuts_of(const Settings& s) { return {.slices = s.slices, .round = s.round}; }
+
+constexpr Shape tile_of(const Settings& s) {
+  return {.m = s.tile_m, .n = s.tile_n, .k = std::max(s.tile_k, core::packed_step)};
+}
+
+/// A lane holds its sums in pairs.
+inline Jobs jobs_for(const Settings& s, const Problem& problem) {
+  return kernels::jobs_for(cuts_of(s), tile_of(s), 2, problem);
 }
 
 Index local_bytes(const Settings& settings, const Problem& problem);

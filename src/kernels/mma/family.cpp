@@ -14,7 +14,7 @@ namespace {
 // of its copies and of its reads of fragments, which hide each other only in part.
 constexpr double copied_bytes_per_cycle = 80, unaligned_bytes_per_cycle = 30;
 constexpr double read_bytes_per_cycle = 400;
-constexpr double emulation_slowdown = 50;
+constexpr double emulation_slowdown = 25;
 /// A work-group that has its core to itself waits this long for each stage.
 constexpr double least_cycles_per_stage = 420;
 constexpr double cycles_per_tile = 6000, cycles_to_start = 1500;
@@ -23,9 +23,7 @@ double stage_cycles(const Settings& s, const Problem& problem, const DeviceTrait
   const bool is_split = matrix_precision(problem) == Precision::split_f16;
   const double multiply_adds = (is_split ? 1.5 : 1) * s.tile_m * s.tile_n * s.tile_k;
   if (s.emulated == 1) {
-    const double flops_per_cycle = core::peak_flops(device, problem.types.sum) /
-                                   (1e6 * device.clock_mhz * core::core_count(device));
-    return emulation_slowdown * multiply_adds / flops_per_cycle;
+    return emulation_slowdown * multiply_adds / core_lanes(problem, device);
   }
   const double line_bytes = s.tile_k * slot_bytes(problem);
   const auto copying = [line_bytes](const Source& source, int lines) {
@@ -38,6 +36,32 @@ double stage_cycles(const Settings& s, const Problem& problem, const DeviceTrait
              std::max(core::architecture(device.architecture).schedulers / (2.0 * waves), 1.0) +
          copying(a, s.tile_m) + copying(b, s.tile_n) +
          waves * (s.wave_m + s.wave_n) * line_bytes / read_bytes_per_cycle;
+}
+
+Index resident_groups(const Settings& s, const Problem& problem, const DeviceTraits& device) {
+  // Fragments take about half as many registers as the sums.
+  const Index sum_bytes =
+      Index{s.wave_m} * s.wave_n / wave_width * core::size_of(problem.types.sum);
+  return kernels::resident_groups(threads(s), sum_bytes * 3 / 2, local_bytes(s, problem), device);
+}
+
+Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits& device) {
+  const Jobs jobs = jobs_for(s, problem);
+  const double stages_per_step =
+      (matrix_precision(problem) == Precision::split_f16 ? 2.0 : 1.0) / s.tile_k;
+  const double busy = stage_cycles(s, problem, device);
+  const auto round_cycles = [&](double groups, double depth) {
+    return depth * stages_per_step * std::max(groups * busy, least_cycles_per_stage) +
+           groups * cycles_per_tile * s.tile_m * s.tile_n / (128 * 128);
+  };
+  const double cycles = cycles_to_start + busiest_cycles(jobs, resident_groups(s, problem, device),
+                                                         problem, device, round_cycles);
+  // As if no loop were unrolled, which is how Clover compiles for llvmpipe.
+  const Index iterations = (slot_count(problem) + s.tile_k) * s.wave_m * s.wave_n / 8;
+  const Estimate multiply{.seconds = launched_seconds(cycles, jobs, problem, device),
+                          .work_items = static_cast<double>(jobs.groups()) * threads(s),
+                          .loop_iterations = static_cast<double>(iterations)};
+  return with_packing(with_reduction(multiply, jobs), problem, device);
 }
 
 void define_copies(Prelude& prelude, const Problem& problem) {
@@ -71,13 +95,18 @@ class Mma final : public Family {
 
   std::string label(const Config& config) const override {
     const Settings s = unpack(fields, config);
-    return fmt::format("mma {}x{}x{}{}", s.tile_m, s.tile_n, s.tile_k,
-                       s.emulated == 1 ? " emulated" : "");
+    return fmt::format("mma {}x{}x{}{}{}", s.tile_m, s.tile_n, s.tile_k,
+                       s.emulated == 1 ? " emulated" : "", label_of(cuts_of(s)));
   }
 
   std::vector<Config> defaults(const Problem& problem, const DeviceTraits& device) const override {
+    std::vector<Settings> offered;
+    for (const Settings& s : default_settings(problem, device)) {
+      offer_with_cuts(offered, s, tile_of(s), resident_groups(s, problem, device), problem, device,
+                      mma::estimate);
+    }
     std::vector<Config> configs;
-    for (const Settings& s : default_settings(problem, device)) configs.push_back(pack(fields, s));
+    for (const Settings& s : offered) configs.push_back(pack(fields, s));
     return configs;
   }
 
@@ -90,33 +119,17 @@ class Mma final : public Family {
     return mma::objection(unpack(fields, config), problem, device);
   }
 
-  Shape granule(const Config& config) const override {
-    const Settings s = unpack(fields, config);
-    return {.m = s.tile_m, .n = s.tile_n, .k = std::max(s.tile_k, core::packed_step)};
-  }
+  Shape granule(const Config& config) const override { return tile_of(unpack(fields, config)); }
 
   Estimate estimate(const Config& config, const Problem& problem,
                     const DeviceTraits& device) const override {
-    const Settings s = unpack(fields, config);
-    const Index tiles = tile_count(s, problem.shape);
-    const auto rounds = static_cast<double>(core::ceil_div(tiles, core::core_count(device)));
-    const auto stages = static_cast<double>(core::ceil_div(slot_count(problem), s.tile_k));
-    const double cycles =
-        stages * std::max(rounds * stage_cycles(s, problem, device), least_cycles_per_stage) +
-        rounds * cycles_per_tile * s.tile_m * s.tile_n / (128 * 128);
-    const double arithmetic = (cycles_to_start + cycles) / (1e6 * device.clock_mhz);
-    // As if no loop were unrolled, which is how Clover compiles for llvmpipe.
-    const double iterations = stages * s.tile_k * s.wave_m * s.wave_n / 8;
-    return with_packing({.seconds = core::launch_seconds(device) +
-                                    std::max(arithmetic, memory_seconds(problem, device)),
-                         .work_items = static_cast<double>(tiles) * threads(s),
-                         .loop_iterations = iterations},
-                        problem, device);
+    return mma::estimate(unpack(fields, config), problem, device);
   }
 
   Geometry geometry(const Config& config, const Problem& panel,
                     const DeviceTraits& device) const override {
-    return packed_geometry(panel, tile_count(unpack(fields, config), panel.shape), 0, device);
+    return packed_geometry(
+        panel, geometry_of(jobs_for(unpack(fields, config), panel), panel, device), device);
   }
 
   std::vector<Program> programs(const Config& config, const Problem& problem,
@@ -128,8 +141,7 @@ class Mma final : public Family {
     define_copies(prelude, problem);
     define_instruction(prelude, instruction);
     define_operands(prelude, instruction, slot_bytes(problem));
-    return after_packing({.source = prelude.before(embedded::mma_cl),
-                          .entries = {{.name = "multiply", .group_size = threads(s)}}},
+    return after_packing(program_of(prelude, embedded::mma_cl, threads(s), cuts_of(s), device),
                          problem, device);
   }
 

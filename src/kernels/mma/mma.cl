@@ -6,8 +6,11 @@
 #define CELLS_M (WAVE_M / CELL_M)
 #define CELLS_N (WAVE_N / CELL_N)
 #define THREADS (TILE_M / WAVE_M * (TILE_N / WAVE_N) * 32)
+#define JOB_M TILE_M
+#define JOB_N TILE_N
 
 #include "common/cells.cl"
+#include "common/job.cl"
 #include "mma/tile.cl"
 
 #if EMULATED
@@ -174,15 +177,31 @@ INLINE void store_cells(const Product* p, Corner wave, real sums[CELLS_M][CELLS_
   }
 }
 
+INLINE void store_partial(__global real* partial, Corner wave,
+                          real sums[CELLS_M][CELLS_N * CELL_SUMS]) {
+  FOR_EACH_CELL(i, j)
+    FOR_EACH_PAIR(pair) {
+      const Corner at = pair_corner(cell_corner(wave, i, j), pair);
+      const real* both = sums[i] + j * CELL_SUMS + 2 * pair;
+      *(__global real2*)(partial + at.row * TILE_N + at.col) = (real2)(both[0], both[1]);
+    }
+}
+
+#define OWN_SLICING read_slicing(convert_int4(places.scdef), scratch + places.s8)
+
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACKED_ARGUMENTS) {
   __local slot stages[STAGES * STAGE_SIZE] __attribute__((aligned(128)));
   __local uint votes[THREADS];
-  Product p = READ_PRODUCT(0);
+  const Job job = own_job(sizes, OWN_SLICING);
+  Product p = READ_PRODUCT(job.product);
   p.reads_c = READS_C;
-  const Packed a_packed = read_packed(packed_a, places.s0123);
-  const Packed b_packed = read_packed(packed_b, places.s4567);
+  narrow_to(job, &p);
+  Packed a_packed = read_packed(packed_a, places.s0123);
+  Packed b_packed = read_packed(packed_b, places.s4567);
+  a_packed.slots += job.first_k;
+  b_packed.slots += job.first_k;
 
-  const Corner tile = tile_corner(get_group_id(0), max(p.m, 1), max(p.n, 1), TILE_M, TILE_N);
+  const Corner tile = job.corner;
   const int wave_index = get_local_id(0) / 32;
   const Corner wave = {wave_index / (TILE_N / WAVE_N) * WAVE_M,
                        wave_index % (TILE_N / WAVE_N) * WAVE_N};
@@ -207,5 +226,11 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACK
 
   const uint marked = LEAVES_MARKS ? mark_cells(&p, scratch, first, doubtful, votes) : 0;
   undo_scaling(&p, a_packed, b_packed, first, sums);
-  store_cells(&p, first, sums, marked);
+  if (is_slice(job)) {
+    store_partial(job.partial, wave, sums);
+  } else {
+    store_cells(&p, first, sums, marked);
+  }
 }
+
+REDUCE_KERNEL((PACKED_ARGUMENTS), OWN_SLICING)

@@ -38,15 +38,18 @@ std::optional<std::string> inconsistency(const Settings& s) {
 } // namespace
 
 std::optional<Layouts> lay_out(const Settings& s, const Problem& problem) {
-  const auto job = [&s](int lines) {
-    return TileJob{.lines = lines,
+  const int parts = core::parts_of(problem.types.operand);
+  const Type type = core::total_type(problem.types);
+  const auto job = [&](int lines) {
+    return TileJob{.lines = lines / parts,
                    .depth = s.tile_k,
                    .threads = threads(s),
                    .max_width = s.load_width,
-                   .padding = s.padding * s.vector_width};
+                   .padding = s.padding * s.vector_width / parts,
+                   .sizes_vary = problem.batch.kind == core::Batch::Kind::varied};
   };
-  const auto a = lay_out_tile(job(s.tile_m), problem.a, problem.shape.m, problem.types.sum);
-  const auto b = lay_out_tile(job(s.tile_n), problem.b, problem.shape.n, problem.types.sum);
+  const auto a = lay_out_tile(job(s.tile_m), problem.a, problem.shape.m, type);
+  const auto b = lay_out_tile(job(s.tile_n), problem.b, problem.shape.n, type);
   if (!a || !b) return std::nullopt;
   return Layouts{.a = *a, .b = *b};
 }
@@ -54,10 +57,10 @@ std::optional<Layouts> lay_out(const Settings& s, const Problem& problem) {
 std::optional<std::string> objection(const Settings& s, const Problem& problem,
                                      const DeviceTraits& device) {
   if (auto reason = inconsistency(s)) return reason;
-  if (core::is_batched(problem) || core::is_compressed(problem) ||
-      core::is_complex(problem.types.operand))
-    return "it takes only one real product of whole elements";
-  if (problem.shape.k == 0) return "it needs k of at least 1";
+  if (auto reason = kernels::objection(cuts_of(s), problem)) return reason;
+  if (core::is_complex(problem.types.operand) && s.vector_width == 1) {
+    return "complex numbers need a vector_width of 2 or 4";
+  }
   if (auto reason = resource_objection(threads(s), local_bytes(s, problem.types.sum),
                                        device.local_bytes, device)) {
     return reason;

@@ -1,11 +1,12 @@
 // The tiled family's parameters, and which of their combinations can run.
 #pragma once
 
-#include "kernels/common/family.hpp"
+#include "kernels/common/job.hpp"
 #include "kernels/common/tile_loader.hpp"
 
 namespace gemmsmith::kernels::tiled {
 
+/// Sizes count real numbers, so a line of a complex operand is two.
 struct Settings {
   int tile_m, tile_n;     ///< a work-group's part of the result
   int tile_k;             ///< steps of k held in local memory at once
@@ -24,10 +25,11 @@ struct Settings {
   int read_ahead; ///< 1 reads local memory one step early, for a second set of fragments
   int padding;    ///< vectors added to each transposed row, to spread its stores over the banks
   int band;       ///< rows of tiles that are walked column by column; 1 is row-major order
+  int slices = 1, round = 0; ///< as in Cuts
 };
 
 // NOLINTBEGIN(modernize-use-designated-initializers)
-inline constexpr std::array<Field<Settings>, 16> fields{{
+inline constexpr std::array<Field<Settings>, 18> fields{{
     {{"tile_m", 4, 512}, &Settings::tile_m},
     {{"tile_n", 4, 512}, &Settings::tile_n},
     {{"tile_k", 4, 128}, &Settings::tile_k},
@@ -44,6 +46,8 @@ inline constexpr std::array<Field<Settings>, 16> fields{{
     {{"read_ahead", 0, 1}, &Settings::read_ahead},
     {{"padding", 0, 4}, &Settings::padding},
     {{"band", 1, 32}, &Settings::band},
+    {slices_parameter, &Settings::slices},
+    {round_parameter, &Settings::round},
 }};
 // NOLINTEND(modernize-use-designated-initializers)
 
@@ -55,8 +59,17 @@ constexpr Index local_bytes(const Settings& s, Type type) {
          core::size_of(type);
 }
 
-constexpr Index tile_count(const Settings& s, const Shape& shape) {
-  return core::ceil_div(shape.m, s.tile_m) * core::ceil_div(shape.n, s.tile_n);
+constexpr Cuts cuts_of(const Settings& s) { return {.slices = s.slices, .round = s.round}; }
+
+/// In the problem's own elements.
+constexpr Shape tile_of(const Settings& s, const Problem& problem) {
+  const int parts = core::parts_of(problem.types.operand);
+  return {.m = s.tile_m / parts, .n = s.tile_n / parts, .k = s.tile_k};
+}
+
+inline Jobs jobs_for(const Settings& s, const Problem& problem) {
+  return kernels::jobs_for(cuts_of(s), tile_of(s, problem),
+                           s.vector_width / core::parts_of(problem.types.operand), problem);
 }
 
 struct Layouts {

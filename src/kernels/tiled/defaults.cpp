@@ -1,6 +1,7 @@
 #include "kernels/tiled/defaults.hpp"
 
 #include "kernels/tiled/amd_ladders.hpp"
+#include "kernels/tiled/estimate.hpp"
 
 namespace gemmsmith::kernels::tiled {
 namespace {
@@ -13,16 +14,22 @@ using enum core::ArchitectureId;
 // Columns, in the order of Settings:
 //     tile          wave     thread  widths unroll stages prefetch overlap ahead pad band
 
-// Measured on an H100 and an H200. The second row serves where loads are too narrow for the first.
-constexpr std::array<Settings, 8> nvidia_f32{{
+// Measured on an H100 and an H200. A row with overlap needs wide loads; the next stands in for it.
+constexpr std::array<Settings, 14> nvidia_f32{{
   {128, 128,  8,   64, 64,   8, 16,   4, 4,    8,     2,       2,      1,    1,  1,   8},
   {128, 128,  8,   64, 64,   16, 8,   4, 4,    8,     2,       2,      0,    1,  1,   8},
+  { 64, 128,  8,   32, 64,    8, 8,   4, 4,    8,     2,       2,      1,    1,  1,   8},
   { 64, 128, 16,   32, 64,    8, 8,   4, 4,   16,     2,       2,      0,    1,  1,   8},
   {128,  64, 16,   32, 64,    8, 8,   4, 4,   16,     2,       2,      0,    1,  1,   8},
+  { 64,  64,  8,   32, 64,    8, 8,   4, 4,    8,     2,       2,      0,    1,  1,   8},
   { 64,  64, 16,   16, 32,    4, 4,   4, 4,   16,     2,       2,      0,    1,  1,   8},
+  { 32, 128, 16,   32, 32,    8, 4,   4, 4,   16,     2,       2,      0,    1,  1,   8},
+  {128,  32, 16,   32, 32,    8, 4,   4, 4,   16,     2,       2,      0,    1,  1,   8},
   { 32,  64, 32,   16, 32,    4, 4,   4, 4,   32,     2,       2,      0,    1,  1,   8},
-  { 32,  32, 32,   16, 32,    4, 4,   4, 4,   32,     2,       2,      0,    1,  1,   8},
+  { 16, 128, 16,   16, 32,    4, 4,   4, 4,   16,     2,       2,      0,    1,  1,   8},
+  { 32,  32, 16,   16, 32,    4, 4,   4, 4,   16,     2,       2,      0,    1,  1,   8},
   { 16,  16, 64,    8, 16,    2, 2,   2, 4,   64,     2,       2,      0,    1,  1,   8},
+  { 16,  16, 16,   16, 16,    2, 4,   2, 4,   16,     2,       2,      0,    1,  1,   8},
 }};
 constexpr std::array<Settings, 5> nvidia_f64{{
   {128, 128,  8,   32, 64,    8, 8,   2, 2,    8,     2,       2,      0,    1,  1,   8},
@@ -71,8 +78,8 @@ constexpr Ladders ladders_for(core::ArchitectureId id) {
 }
 
 bool has_only_wide_loads(const Settings& s, const Problem& problem) {
-  const auto is_wide = [&s](const TileLayout& tile) {
-    return tile.width == s.load_width && !tile.ragged;
+  const auto is_wide = [&](const TileLayout& tile) {
+    return tile.width * core::parts_of(problem.types.operand) == s.load_width && !tile.ragged;
   };
   const auto layouts = lay_out(s, problem);
   return layouts && is_wide(layouts->a) && is_wide(layouts->b);
@@ -97,7 +104,13 @@ std::vector<Settings> default_settings(const Problem& problem, const DeviceTrait
   std::erase_if(fitting, [&](const Settings& s) {
     return s.overlap > 0 && !has_only_wide_loads(s, problem);
   });
-  return fitting;
+
+  std::vector<Settings> offered;
+  for (const Settings& s : fitting) {
+    offer_with_cuts(offered, s, tile_of(s, problem), resident_groups(s, type, device), problem,
+                    device, estimate);
+  }
+  return offered;
 }
 
 } // namespace gemmsmith::kernels::tiled

@@ -1,67 +1,67 @@
-// The time of a launch is that of the busiest core: its tiles, at a share of the peak that falls
-// with the loads that each multiply-add needs and with too few waves to hide their latency.
-// The constants are fitted to an H100, where the model is typically within 12%.
+// A core works through its groups in rounds. A round takes the time of its multiply-adds, which the
+// reads and loads beside them slow down, and the latency of one group's stages, which more groups
+// hide better. The constants are fitted to an H100, where the model is typically within 8%.
 #include "kernels/tiled/estimate.hpp"
 
 #include "kernels/common/traffic.hpp"
 
-#include <algorithm>
+#include <cmath>
 
 namespace gemmsmith::kernels::tiled {
 namespace {
 
-constexpr double local_read_cost = 1.2;
-constexpr double global_load_cost = 8;
-constexpr double exposed_latency = 0.15;  ///< of a wave that has its scheduler to itself
-constexpr Index steps_lost_per_tile = 20; ///< filling the pipeline and storing the result
-/// The form with `overlap` counts on another group to cover its barrier.
-constexpr double lone_overlap_cost = 1.1;
-constexpr int bookkeeping_registers = 24;
+constexpr double local_read_cost = 1.7, global_load_cost = 3.6, cost_of_each_load = 13.4;
+constexpr double cost_with_overlap = 0.95;
+constexpr double steps_lost_per_tile = 22; ///< filling the pipeline and storing the result
+constexpr double cycles_per_stage = 250, cycles_per_round = 3200, cycles_per_issue = 0.84;
 
-Index resident_groups(const Settings& s, Type type, const core::Architecture& architecture) {
-  const int elements = s.thread_m * s.thread_n + (1 + s.read_ahead) * (s.thread_m + s.thread_n) +
-                       (s.tile_m + s.tile_n) * s.tile_k / threads(s);
-  const Index register_bytes =
-      Index{threads(s)} * (elements * core::size_of(type) + bookkeeping_registers * 4);
-  return std::max<Index>(std::min(Index{architecture.register_kib} * 1024 / register_bytes,
-                                  Index{architecture.local_kib} * 1024 / local_bytes(s, type)),
-                         1);
-}
-
-double share_of_peak(const Settings& s, double waves_per_scheduler) {
+/// Of a multiply-add, as a multiple of its time at the peak.
+double cost_of(const Settings& s, const Problem& problem) {
+  const auto layouts = lay_out(s, problem);
+  const auto loading = [&](int width, int other_lines) {
+    const int numbers =
+        width * core::parts_of(problem.types.operand) * core::size_of(problem.types.sum) / 4;
+    return (global_load_cost + cost_of_each_load / numbers) / other_lines;
+  };
   const double reads = 1.0 / s.thread_m + 1.0 / s.thread_n;
-  const double loads = 1.0 / s.tile_m + 1.0 / s.tile_n;
-  const double busy = waves_per_scheduler / (std::max(waves_per_scheduler, 1.0) + exposed_latency);
-  return busy / (1 + local_read_cost * reads * reads + global_load_cost * loads);
+  return (1 + local_read_cost * reads * reads + loading(layouts ? layouts->a.width : 1, s.tile_n) +
+          loading(layouts ? layouts->b.width : 1, s.tile_m)) *
+         (s.overlap > 0 ? cost_with_overlap : 1);
 }
 
 } // namespace
 
+Index resident_groups(const Settings& s, Type type, const DeviceTraits& device) {
+  const Index numbers = s.thread_m * s.thread_n + (1 + s.read_ahead) * (s.thread_m + s.thread_n) +
+                        (s.tile_m + s.tile_n) * s.tile_k / threads(s);
+  return kernels::resident_groups(threads(s), numbers * core::size_of(type), local_bytes(s, type),
+                                  device);
+}
+
 Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits& device) {
   const core::Architecture& architecture = core::architecture(device.architecture);
-  const Index tiles = tile_count(s, problem.shape);
-  const Index per_core = core::ceil_div(tiles, core::core_count(device));
-  const Index resident = resident_groups(s, problem.types.sum, architecture);
+  const Jobs jobs = jobs_for(s, problem);
+  const double cost = cost_of(s, problem), lanes = core_lanes(problem, device);
+  const double sums = s.thread_m * s.thread_n;
+  const auto items = static_cast<double>(core::round_up(threads(s), architecture.wave_width));
+  const double issue = cycles_per_issue * architecture.wave_width * architecture.schedulers / lanes;
 
-  // When two groups end together their core takes two more, though other cores may go without.
-  auto rounds = static_cast<double>(per_core);
-  if (resident == 2 && per_core > 2 && per_core % 2 == 1) rounds += 0.5;
-  if (s.overlap > 0 && per_core == 1) rounds *= lone_overlap_cost;
-
-  const auto waves = static_cast<double>(std::min(per_core, resident) * threads(s)) /
-                     (architecture.wave_width * architecture.schedulers);
-  const double core_flops = core::peak_flops(device, problem.types.sum) / core::core_count(device);
-  const Index depth = core::round_up(problem.shape.k, s.tile_k);
-  const double tile_flops =
-      core::flops_of({.m = s.tile_m, .n = s.tile_n, .k = depth + steps_lost_per_tile});
-  const double arithmetic = rounds * tile_flops / (core_flops * share_of_peak(s, waves));
+  const auto round_cycles = [&](double groups, double depth) {
+    const double arithmetic = groups * items * sums / lanes * (depth * cost + steps_lost_per_tile);
+    const double latency =
+        depth * (cycles_per_stage / s.tile_k + issue * sums * cost) + cycles_per_round;
+    return std::hypot(arithmetic, latency);
+  };
+  const double cycles = busiest_cycles(jobs, resident_groups(s, problem.types.sum, device), problem,
+                                       device, round_cycles);
 
   // As if no loop were unrolled, which is how Clover compiles for llvmpipe.
-  const Index iterations = depth * (s.thread_m + 4) * (s.thread_n + 4);
-  return {.seconds =
-              core::launch_seconds(device) + std::max(arithmetic, memory_seconds(problem, device)),
-          .work_items = static_cast<double>(tiles) * threads(s),
-          .loop_iterations = static_cast<double>(iterations)};
+  const Index iterations =
+      core::round_up(problem.shape.k, s.tile_k) * (s.thread_m + 4) * (s.thread_n + 4);
+  return with_reduction({.seconds = launched_seconds(cycles, jobs, problem, device),
+                         .work_items = static_cast<double>(jobs.groups()) * threads(s),
+                         .loop_iterations = static_cast<double>(iterations)},
+                        jobs);
 }
 
 } // namespace gemmsmith::kernels::tiled

@@ -16,8 +16,8 @@ class Tiled final : public Family {
 
   std::string label(const Config& config) const override {
     const Settings s = unpack(fields, config);
-    return fmt::format("tiled {}x{}x{}/{}x{}", s.tile_m, s.tile_n, s.tile_k, s.thread_m,
-                       s.thread_n);
+    return fmt::format("tiled {}x{}x{}/{}x{}{}", s.tile_m, s.tile_n, s.tile_k, s.thread_m,
+                       s.thread_n, label_of(cuts_of(s)));
   }
 
   std::vector<Config> defaults(const Problem& problem, const DeviceTraits& device) const override {
@@ -42,9 +42,10 @@ class Tiled final : public Family {
   }
 
   Geometry geometry(const Config& config, const Problem& panel,
-                    const DeviceTraits& /*device*/) const override {
-    return {.groups = {tile_count(unpack(fields, config), panel.shape)},
-            .scratch_bytes = marks_read(panel)};
+                    const DeviceTraits& device) const override {
+    Geometry geometry = geometry_of(jobs_for(unpack(fields, config), panel), panel, device);
+    geometry.scratch_bytes += marks_read(panel);
+    return geometry;
   }
 
   std::vector<Program> programs(const Config& config, const Problem& problem,
@@ -56,8 +57,7 @@ class Tiled final : public Family {
     define_tile_layouts(prelude, layouts.a, layouts.b);
     prelude.define("READS_C", problem.reads_c);
     prelude.define("REPAIRS", problem.repairs);
-    return {{.source = prelude.before(embedded::tiled_cl),
-             .entries = {{.name = "multiply", .group_size = threads(s)}}}};
+    return {program_of(prelude, embedded::tiled_cl, threads(s), cuts_of(s), device)};
   }
 };
 

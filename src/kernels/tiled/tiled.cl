@@ -11,13 +11,15 @@
 //         | 0 | 2 | 4 | 0 | 2 | 4 |
 //         | 1 | 3 | 5 | 1 | 3 | 5 |
 //
-// Nothing relies on a wave running in lockstep. config.hpp describes each parameter.
+// Nothing relies on a wave running in lockstep. config.hpp describes each parameter. All of these
+// sizes count real numbers: a line of a complex operand is two lines here; see complex.cl.
 
-#include "common/epilogue.cl"
-#include "common/product.cl"
+#define JOB_M (TILE_M / PARTS)
+#define JOB_N (TILE_N / PARTS)
+
+#include "common/job.cl"
 #include "common/repair.cl"
 #include "common/tile_loader.cl"
-#include "common/tile_order.cl"
 
 #define THREADS (TILE_M / THREAD_M * (TILE_N / THREAD_N))
 #define LANES_M (WAVE_M / THREAD_M)
@@ -26,8 +28,8 @@
 #define VECTORS_N (THREAD_N / VECTOR_WIDTH)
 
 // A stage of local memory holds a tile of A, then a tile of B.
-#define B_START (TILE_K * A_PITCH)
-#define STAGE_SIZE (B_START + TILE_K * B_PITCH)
+#define B_START (TILE_K * A_PITCH * PARTS)
+#define STAGE_SIZE (B_START + TILE_K * B_PITCH * PARTS)
 
 // What a work-item needs of A and B for one step of k.
 typedef struct {
@@ -64,8 +66,8 @@ INLINE void read_vector(__local const real* from, real* to) {
 }
 
 INLINE void read_fragments(__local const real* stage, Corner item, int step, Fragments* to) {
-  __local const real* a = stage + step * A_PITCH + item.row;
-  __local const real* b = stage + B_START + step * B_PITCH + item.col;
+  __local const real* a = stage + step * A_PITCH * PARTS + item.row;
+  __local const real* b = stage + B_START + step * B_PITCH * PARTS + item.col;
 #pragma unroll
   for (int i = 0; i < THREAD_M; i += VECTOR_WIDTH) read_vector(a + spread(i, LANES_M), to->a + i);
 #pragma unroll
@@ -119,8 +121,8 @@ INLINE void advance_loaders(Loaders* loaders) {
 
 INLINE void commit_tiles(const Loaders* loaders, __local real* stage) {
   const TileLayout a = A_LAYOUT, b = B_LAYOUT;
-  commit_tile(&a, &loaders->a, stage);
-  commit_tile(&b, &loaders->b, stage + B_START);
+  commit_tile(&a, &loaders->a, (__local number*)stage);
+  commit_tile(&b, &loaders->b, (__local number*)(stage + B_START));
 }
 
 // Both forms of the main loop begin with one tile fetched, and `unfetched` to come.
@@ -176,63 +178,20 @@ INLINE void multiply_tiles(Loaders* loaders, int unfetched, __local real* stages
 
 #endif
 
-INLINE void finish_vectors(const Product* p, __global const uchar* marks, Corner at,
-                           real sums[THREAD_M][THREAD_N]) {
-#pragma unroll
-  for (int first = 0; first < THREAD_M; first += VECTOR_WIDTH) {
-    const int row = at.row + spread(first, LANES_M);
-    // No square straddles two cells.
-    bool wanted[VECTORS_N];
-#pragma unroll
-    for (int j = 0; j < VECTORS_N; ++j) {
-      wanted[j] = is_wanted(p, marks, row, at.col + spread(j * VECTOR_WIDTH, LANES_N));
-    }
-    realv results[VECTOR_WIDTH][VECTORS_N];
-#pragma unroll
-    for (int i = 0; i < VECTOR_WIDTH; ++i) {
-#pragma unroll
-      for (int j = 0; j < VECTORS_N; ++j) {
-        Lanes lanes;
-#pragma unroll
-        for (int l = 0; l < VECTOR_WIDTH; ++l)
-          lanes.lane[l] = sums[first + i][j * VECTOR_WIDTH + l];
-        const int col = at.col + spread(j * VECTOR_WIDTH, LANES_N);
-        results[i][j] = compute_results(p, row + i, col, lanes.whole, true);
-      }
-    }
-#pragma unroll
-    for (int i = 0; i < VECTOR_WIDTH; ++i) {
-#pragma unroll
-      for (int j = 0; j < VECTORS_N; ++j) {
-        const int col = at.col + spread(j * VECTOR_WIDTH, LANES_N);
-        if (wanted[j]) store_results(p, row + i, col, results[i][j], true);
-      }
-    }
-  }
-}
+#include "tiled/store.cl"
 
-INLINE void finish_elements(const Product* p, __global const uchar* marks, Corner at,
-                            real sums[THREAD_M][THREAD_N]) {
-#pragma unroll
-  for (int i = 0; i < THREAD_M; ++i) {
-#pragma unroll
-    for (int j = 0; j < THREAD_N; ++j) {
-      const int row = at.row + spread(i, LANES_M), col = at.col + spread(j, LANES_N);
-      if (is_wanted(p, marks, row, col)) finish_element(p, row, col, sums[i][j]);
-    }
-  }
-}
-
-__kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(REPAIR_ARGUMENTS) {
+__kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+multiply(REPAIR_ARGUMENTS SLICING_ARGUMENTS) {
   __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(sizeof(real4))));
-  Product p = READ_PRODUCT(0);
+  const Job job = own_job(sizes, SLICING);
+  Product p = READ_PRODUCT(job.product);
   p.reads_c = READS_C;
+  narrow_to(job, &p);
 
-  // A rehearsal runs through with nothing to load or store, since PoCL miscompiles a return that
-  // precedes a barrier. So does a tile that needs no repair, where the compiler is not known.
-  const Corner group = tile_corner(get_group_id(0), max(p.m, 1), max(p.n, 1), TILE_M, TILE_N);
-  const bool wanted = is_any_wanted(&p, MARKS, group.row, group.col, TILE_M, TILE_N);
-  if (PTX && !wanted) return;
+  // A tile with nothing to do runs through as an empty one, where the compiler is not known.
+  const Corner group = job.corner;
+  const bool wanted = is_any_wanted(&p, MARKS, group.row, group.col, JOB_M, JOB_N);
+  if (PTX && (!wanted || (HAS_TABLE && p.m == 0))) return;
   if (!wanted) p.m = p.n = p.k = 0;
   const Corner item = item_corner();
   const TileLayout a_layout = A_LAYOUT, b_layout = B_LAYOUT;
@@ -246,10 +205,15 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(REPA
   multiply_tiles(&loaders, (p.k - 1) / TILE_K, stages, item, &pending, sums);
   if (READ_AHEAD) multiply_add(&pending, sums);
 
-  const Corner first = {group.row + item.row, group.col + item.col};
-  if (rows_are_aligned(&p) && group.row + TILE_M <= p.m && group.col + TILE_N <= p.n) {
+  const Corner own = {item.row / PARTS, item.col / PARTS};
+  const Corner first = {group.row + own.row, group.col + own.col};
+  if (is_slice(job)) {
+    store_partial(job.partial + own.row * JOB_N + own.col, sums);
+  } else if (rows_are_aligned(&p) && group.row + JOB_M <= p.m && group.col + JOB_N <= p.n) {
     finish_vectors(&p, MARKS, first, sums);
   } else {
     finish_elements(&p, MARKS, first, sums);
   }
 }
+
+REDUCE_KERNEL((PRODUCT_ARGUMENTS SLICING_ARGUMENTS), SLICING)

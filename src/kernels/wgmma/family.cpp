@@ -1,6 +1,7 @@
 #include "kernels/wgmma/family.hpp"
 
 #include "embedded/wgmma_cl.hpp"
+#include "kernels/common/job.hpp"
 #include "kernels/common/matrix_instruction.hpp"
 #include "kernels/common/packing.hpp"
 #include "kernels/common/traffic.hpp"
@@ -53,8 +54,8 @@ constexpr Index local_bytes(const Settings& s) {
          s.tile_m * out_rows_per_row * box_row_bytes + maps * map_bytes;
 }
 
-constexpr Index tile_count(const Settings& s, const Shape& shape) {
-  return core::ceil_div(shape.m, s.tile_m) * core::ceil_div(shape.n, s.tile_n);
+constexpr Shape tile_of(const Settings& s) {
+  return {.m = s.tile_m, .n = s.tile_n, .k = stage_slots};
 }
 
 /// The largest tile needs the registers that the producer can spare.
@@ -118,6 +119,7 @@ class Wgmma final : public Family {
                                        const DeviceTraits& device) const override {
     const Settings s = unpack(fields, config);
     if (auto reason = matrix_objection(problem)) return reason;
+    if (core::is_batched(problem)) return "it takes one product at a time";
     if (s.tile_m % team_rows != 0 || 256 % s.tile_n != 0) {
       return "tile_m must be 64 or 128, and tile_n 64, 128 or 256";
     }
@@ -129,15 +131,12 @@ class Wgmma final : public Family {
     return resource_objection(threads(s), local_bytes(s), core::most_local_bytes(device), device);
   }
 
-  Shape granule(const Config& config) const override {
-    const Settings s = unpack(fields, config);
-    return {.m = s.tile_m, .n = s.tile_n, .k = stage_slots};
-  }
+  Shape granule(const Config& config) const override { return tile_of(unpack(fields, config)); }
 
   Estimate estimate(const Config& config, const Problem& problem,
                     const DeviceTraits& device) const override {
     const Settings s = unpack(fields, config);
-    const Index tiles = tile_count(s, problem.shape);
+    const Index tiles = tile_count(tile_of(s), problem);
     const int cores = core::core_count(device);
     const auto rounds = static_cast<double>(core::ceil_div(tiles, cores));
     const double busy = static_cast<double>(tiles) / (rounds * cores);
@@ -154,8 +153,9 @@ class Wgmma final : public Family {
   Geometry geometry(const Config& config, const Problem& panel,
                     const DeviceTraits& device) const override {
     const Index groups =
-        std::min<Index>(tile_count(unpack(fields, config), panel.shape), core::core_count(device));
-    return packed_geometry(panel, groups, groups * maps * map_bytes, device);
+        std::min<Index>(tile_count(granule(config), panel), core::core_count(device));
+    return packed_geometry(panel, {.groups = {groups}, .scratch_bytes = groups * maps * map_bytes},
+                           device);
   }
 
   std::vector<Program> programs(const Config& config, const Problem& problem,

@@ -64,6 +64,7 @@ INLINE void consume(const Product* p, Packed a, Packed b, __global uchar* marks,
   FOR_EACH_TILE(tile, p) {
     Corner corner = tile_corner(tile, p->m, p->n, TILE_M, TILE_N);
     corner.row += wave * CELL_M;
+    prefetch_bias(p, corner);
     float sums[CELLS_M][SUMS];
     FOR_EACH(i, SUMS) sums[0][i] = 0;
     uint doubtful = ~0u;

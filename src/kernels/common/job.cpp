@@ -1,0 +1,190 @@
+#include "kernels/common/job.hpp"
+
+#include "kernels/common/traffic.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdlib>
+
+namespace gemmsmith::kernels {
+namespace {
+
+using core::ceil_div;
+
+/// A work-item of the reduction has this many loads in flight.
+constexpr int reduce_loads = 8;
+constexpr int most_reduce_threads = 256, most_ways = 32;
+
+/// Cutting takes scratch and another program, so it must promise at most this share of the time.
+constexpr double worth_cutting = 0.97;
+
+/// Of the registers that a work-item needs for addresses and counts.
+constexpr Index bookkeeping_bytes = 96;
+constexpr Index most_resident = 32;
+
+/// Fitted to an H100.
+constexpr double cycles_to_reduce = 6500, exposed_share_of_memory = 0.85;
+constexpr double exposed_share_of_launch = 0.25, queued_share_of_launch = 0.8;
+
+int reduce_threads(const DeviceTraits& device) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::min(most_reduce_threads, device.max_group_size))));
+}
+
+/// Enough that each work-item loads its slices at once.
+Index ways_for(const Jobs& jobs, const DeviceTraits& device) {
+  const auto wanted =
+      std::bit_ceil(static_cast<std::uint64_t>(ceil_div(jobs.slices, reduce_loads)));
+  return std::min<Index>({static_cast<Index>(wanted), most_ways, reduce_threads(device)});
+}
+
+Index partial_bytes(const Jobs& jobs, const Problem& problem) {
+  return jobs.cut_tiles * jobs.slices * jobs.tile.m * jobs.tile.n *
+         core::size_of(core::total_type(problem.types));
+}
+
+Index reduce_groups(const Jobs& jobs, const DeviceTraits& device) {
+  const Index vectors = jobs.cut_tiles * jobs.tile.m * jobs.tile.n / jobs.vector_numbers;
+  return std::max<Index>(ceil_div(vectors * ways_for(jobs, device), reduce_threads(device)), 1);
+}
+
+} // namespace
+
+Index tile_count(const Shape& tile, const Problem& problem) {
+  // More than any launch can take, and few enough to compute with.
+  constexpr Index too_many = Index{1} << 36;
+  const Index each = core::checked_multiply_add(ceil_div(problem.shape.m, tile.m),
+                                                ceil_div(problem.shape.n, tile.n))
+                         .value_or(too_many);
+  return problem.batch.count == 1 ? each : std::min(each, too_many) * problem.batch.count;
+}
+
+Jobs jobs_for(const Cuts& cuts, const Shape& tile, int vector_numbers, const Problem& problem) {
+  const Index tiles = tile_count(tile, problem);
+  const Index k = std::max<Index>(problem.shape.k, 1);
+  const Index depth = core::round_up(ceil_div(k, cuts.slices), tile.k);
+  const Index cut = depth >= k ? 0 : cuts.round == 0 ? tiles : tiles % cuts.round;
+  // Past this there is work for every core anyway, and the partial sums could not be counted.
+  const Index kept = cut <= round_parameter.most ? cut : 0;
+  return {.tile = tile,
+          .vector_numbers = vector_numbers,
+          .has_reduction = cuts.slices > 1,
+          .whole_tiles = tiles - kept,
+          .cut_tiles = kept,
+          .slices = ceil_div(k, depth),
+          .depth = depth};
+}
+
+std::optional<std::string> objection(const Cuts& cuts, const Problem& problem) {
+  if (problem.shape.k == 0) return "it needs k of at least 1";
+  if (cuts.slices == 1) return std::nullopt;
+  if (problem.repairs) return "it cannot cut k as it repairs";
+  if (problem.batch.kind == core::Batch::Kind::varied) return "it cannot cut a k that varies";
+  return std::nullopt;
+}
+
+Geometry geometry_of(const Jobs& jobs, const Problem& problem, const DeviceTraits& device) {
+  if (!jobs.has_reduction) return {.groups = {jobs.groups()}};
+  return {.groups = {jobs.groups(), reduce_groups(jobs, device)},
+          // Never none, since the kernel has an argument for it.
+          .scratch_bytes = std::max<Index>(partial_bytes(jobs, problem), core::widest_load_bytes),
+          .extras = {{static_cast<int>(jobs.whole_tiles), static_cast<int>(jobs.cut_tiles),
+                      static_cast<int>(jobs.depth), static_cast<int>(ways_for(jobs, device))}}};
+}
+
+Program program_of(Prelude prelude, std::string_view source, int threads, const Cuts& cuts,
+                   const DeviceTraits& device) {
+  prelude.define("SLICED", int{cuts.slices > 1});
+  prelude.define("REDUCE_THREADS", reduce_threads(device));
+  prelude.define("REDUCE_LOADS", reduce_loads);
+  Program program{.source = prelude.before(source),
+                  .entries = {{.name = "multiply", .group_size = threads}}};
+  if (cuts.slices > 1) {
+    program.entries.push_back({.name = "reduce", .group_size = reduce_threads(device)});
+  }
+  return program;
+}
+
+double busiest_cycles(const Jobs& jobs, Index resident, const Problem& problem,
+                      const DeviceTraits& device, const RoundCycles& round_cycles) {
+  const auto cycles_for = [&](Index groups, Index depth) {
+    const auto [full, rest] = std::div(ceil_div(groups, core::core_count(device)), resident);
+    const auto round = [&](Index count) {
+      return count > 0 ? round_cycles(static_cast<double>(count), static_cast<double>(depth)) : 0;
+    };
+    return static_cast<double>(full) * round(resident) + round(rest);
+  };
+  return cycles_for(jobs.whole_tiles, core::round_up(problem.shape.k, jobs.tile.k)) +
+         cycles_for(jobs.cut_tiles * jobs.slices, jobs.depth);
+}
+
+double launched_seconds(double cycles, const Jobs& jobs, const Problem& problem,
+                        const DeviceTraits& device) {
+  const double cycle = 1e-6 / device.clock_mhz, launch = core::launch_seconds(device);
+  double seconds =
+      exposed_share_of_launch * launch +
+      std::hypot(cycles * cycle, exposed_share_of_memory * memory_seconds(problem, device));
+  if (jobs.has_reduction) {
+    const auto bytes = static_cast<double>(partial_bytes(jobs, problem));
+    seconds += cycles_to_reduce * cycle + bytes / core::memory_bandwidth(device);
+  }
+  // However little they do, queued launches follow one another no faster than this. The share of
+  // their work keeps the order among those that are so short.
+  const double least = (jobs.has_reduction ? 2 : 1) * queued_share_of_launch * launch;
+  return std::max(seconds, least + 0.01 * seconds);
+}
+
+Estimate with_reduction(Estimate multiply, const Jobs& jobs) {
+  const Index sums = jobs.cut_tiles * jobs.slices * jobs.tile.m * jobs.tile.n;
+  multiply.work_items = std::max(multiply.work_items, static_cast<double>(sums));
+  multiply.loop_iterations =
+      std::max(multiply.loop_iterations, static_cast<double>(3 * jobs.slices));
+  return multiply;
+}
+
+Index resident_groups(int threads, Index item_bytes, Index local_bytes,
+                      const DeviceTraits& device) {
+  const core::Architecture& architecture = core::architecture(device.architecture);
+  const Index items = core::round_up(threads, architecture.wave_width);
+  const Index register_bytes = items * (item_bytes + bookkeeping_bytes);
+  return std::clamp<Index>(
+      std::min(Index{architecture.register_kib} * 1024 / register_bytes,
+               Index{architecture.local_kib} * 1024 / std::max<Index>(local_bytes, 1)),
+      1, most_resident);
+}
+
+std::optional<Cuts> best_cuts(const Shape& tile, Index resident, const Problem& problem,
+                              const DeviceTraits& device,
+                              const std::function<double(const Cuts&)>& seconds) {
+  if (objection({.slices = 2}, problem)) return std::nullopt;
+  const Index tiles = tile_count(tile, problem), cores = core::core_count(device);
+  const Index most_slices =
+      std::min<Index>(ceil_div(problem.shape.k, tile.k), slices_parameter.most);
+
+  std::optional<Cuts> best;
+  double to_beat = worth_cutting * seconds({});
+  for (const Index round : {Index{0}, cores * resident}) {
+    const Index cut = round == 0 ? tiles : tiles % round;
+    if (cut == 0 || (round > 0 && cut == tiles) || round > round_parameter.most) continue;
+    // The counts worth trying are the largest that give each core no more than so many groups.
+    for (Index each = 1, tried = 1; each <= 2 * resident; ++each) {
+      const Index slices = std::min(each * cores / cut, most_slices);
+      if (slices <= tried) continue;
+      tried = slices;
+      const Cuts cuts{.slices = static_cast<int>(slices), .round = static_cast<int>(round)};
+      if (const double own = seconds(cuts); own < to_beat) {
+        best = cuts;
+        to_beat = own;
+      }
+    }
+  }
+  return best;
+}
+
+std::string label_of(const Cuts& cuts) {
+  if (cuts.slices == 1) return "";
+  return fmt::format(" {}k/{}", cuts.round > 0 ? "last " : "", cuts.slices);
+}
+
+} // namespace gemmsmith::kernels

@@ -1,0 +1,131 @@
+#include "kernels/skinny/defaults.hpp"
+
+#include "kernels/common/traffic.hpp"
+
+#include <bit>
+#include <cmath>
+
+namespace gemmsmith::kernels::skinny {
+namespace {
+
+/// With more lines than this, an operand is not thin.
+constexpr Index most_thin = 16;
+
+/// With what a work-item needs besides, this keeps two waves on each of GCN's SIMDs.
+constexpr Index most_item_bytes = 352;
+constexpr Index most_local_bytes = 32 << 10;
+
+/// Fitted to an H100.
+constexpr double cycles_per_stage = 900, cycles_per_round = 3000;
+constexpr double cost_of_a_load = 8, cost_of_a_read = 4, cost_of_widening = 1,
+                 cost_of_expanding = 3;
+constexpr double cost_of_gathering = 6, share_of_peak = 0.8;
+
+/// A work-group's shape, and a work-item's part of the wide operand in lines and in 16-byte chunks.
+struct Form {
+  int lanes_lines, lanes_k, lines, chunks;
+};
+
+// NOLINTBEGIN(modernize-use-designated-initializers)
+constexpr std::array<Form, 4> k_contiguous_forms{
+    {{8, 32, 2, 2}, {4, 32, 4, 2}, {16, 16, 2, 4}, {16, 8, 4, 2}}};
+/// Here a chunk has the lines.
+constexpr std::array<Form, 3> line_contiguous_forms{{{32, 8, 4, 4}, {32, 4, 4, 8}, {8, 32, 4, 8}}};
+// NOLINTEND(modernize-use-designated-initializers)
+
+int wide_bits(const Settings& s, const Problem& problem) {
+  return core::element_bits(problem.types.operand,
+                            roles_in(problem, s.thin_is_b == 1).wide.compression);
+}
+
+/// Its sums, two stages of the wide operand, and its share of one of the thin.
+Index item_bytes(const Settings& s, const Problem& problem) {
+  const int width = load_width(s, problem);
+  const Index chunk_bytes = std::max(width * wide_bits(s, problem) / 8, 4);
+  const Index numbers =
+      s.thin * s.item_lines + core::ceil_div(Index{s.thin} * s.item_depth, s.lanes_lines);
+  return numbers * core::size_of(core::total_type(problem.types)) +
+         2 * chunk_bytes * s.item_lines * s.item_depth / width;
+}
+
+Index resident_groups(const Settings& s, const Problem& problem, const DeviceTraits& device) {
+  return kernels::resident_groups(threads(s), item_bytes(s, problem), local_bytes(s, problem),
+                                  device);
+}
+
+/// `form` with as much of its part for a work-item as the device holds.
+std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& problem,
+                               const DeviceTraits& device) {
+  const Roles roles = roles_in(problem, thin_is_b);
+  const int in_chunk = 8 * core::widest_load_bytes /
+                       core::element_bits(problem.types.operand, roles.wide.compression);
+  const bool k_contiguous = core::is_k_contiguous(roles.wide);
+  Settings s{.thin_is_b = thin_is_b ? 1 : 0,
+             .thin = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(roles.thin_lines))),
+             .lanes_lines = form.lanes_lines,
+             .lanes_k = form.lanes_k,
+             .item_lines = k_contiguous ? form.lines : std::min(in_chunk, 8),
+             .item_depth = k_contiguous ? std::clamp(form.chunks * in_chunk, 4, 64) : form.chunks};
+  while (objection(s, problem, device) || item_bytes(s, problem) > most_item_bytes ||
+         local_bytes(s, problem) > most_local_bytes) {
+    if (threads(s) > device.max_group_size || (s.item_depth == 4 && s.item_lines == 1)) {
+      return std::nullopt;
+    }
+    (s.item_depth > 4 ? s.item_depth : s.item_lines) /= 2;
+  }
+  return s;
+}
+
+} // namespace
+
+std::vector<Settings> default_settings(const Problem& problem, const DeviceTraits& device) {
+  std::vector<Settings> offered;
+  const bool thin_is_b = problem.shape.n < problem.shape.m;
+  const Roles roles = roles_in(problem, thin_is_b);
+  if (device.is_cpu || roles.thin_lines > most_thin) return offered;
+  const auto forms = core::is_k_contiguous(roles.wide)
+                         ? std::span<const Form>{k_contiguous_forms}
+                         : std::span<const Form>{line_contiguous_forms};
+  for (const Form& form : forms) {
+    if (const auto s = fitted(form, thin_is_b, problem, device)) {
+      offer_with_cuts(offered, *s, tile_of(*s), resident_groups(*s, problem, device), problem,
+                      device, estimate);
+    }
+  }
+  return offered;
+}
+
+Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits& device) {
+  const Jobs jobs = jobs_for(cuts_of(s), tile_of(s), 1, problem);
+  const int bits = wide_bits(s, problem), parts = core::parts_of(problem.types.operand);
+  const double f32_lanes = core::architecture(device.architecture).f32_lanes;
+  // Instructions for each element of the wide operand.
+  const double beside =
+      cost_of_a_load / load_width(s, problem) +
+      s.thin * (cost_of_a_read / 4 / s.item_lines + cost_of_a_load / tile_lines(s)) +
+      (bits < 16    ? cost_of_expanding
+       : bits == 16 ? cost_of_widening
+                    : 0);
+  const double element_cycles =
+      (s.thin * parts * parts / core_lanes(problem, device) + beside / std::max(f32_lanes, 1.0)) /
+      share_of_peak;
+  const double gathering =
+      cost_of_gathering * s.thin * s.item_lines * threads(s) / std::max(f32_lanes, 1.0);
+
+  const auto round_cycles = [&](double groups, double depth) {
+    return std::hypot(groups * (depth * tile_lines(s) * element_cycles + gathering),
+                      depth / stage_depth(s) * cycles_per_stage + cycles_per_round);
+  };
+  const double cycles =
+      busiest_cycles(jobs, resident_groups(s, problem, device), problem, device, round_cycles);
+  // As if no loop were unrolled.
+  const Index iterations =
+      (core::ceil_div(problem.shape.k, stage_depth(s)) * s.item_depth + s.lanes_k) * (s.thin + 4) *
+      (s.item_lines + 2);
+  return with_reduction({.seconds = launched_seconds(cycles, jobs, problem, device),
+                         .work_items = static_cast<double>(jobs.groups()) * threads(s),
+                         .loop_iterations = static_cast<double>(iterations)},
+                        jobs);
+}
+
+} // namespace gemmsmith::kernels::skinny
