@@ -25,7 +25,6 @@ constexpr Index most_resident = 32;
 
 /// Fitted to an H100.
 constexpr double cycles_to_reduce = 6500, exposed_share_of_memory = 0.85;
-constexpr double exposed_share_of_launch = 0.25, queued_share_of_launch = 0.8;
 
 int reduce_threads(const DeviceTraits& device) {
   return static_cast<int>(
@@ -121,18 +120,13 @@ double busiest_cycles(const Jobs& jobs, Index resident, const Problem& problem,
 
 double launched_seconds(double cycles, const Jobs& jobs, const Problem& problem,
                         const DeviceTraits& device) {
-  const double cycle = 1e-6 / device.clock_mhz, launch = core::launch_seconds(device);
-  double seconds =
-      exposed_share_of_launch * launch +
+  const double cycle = 1e-6 / device.clock_mhz;
+  const double first =
       std::hypot(cycles * cycle, exposed_share_of_memory * memory_seconds(problem, device));
-  if (jobs.has_reduction) {
-    const auto bytes = static_cast<double>(partial_bytes(jobs, problem));
-    seconds += cycles_to_reduce * cycle + bytes / core::memory_bandwidth(device);
-  }
-  // However little they do, queued launches follow one another no faster than this. The share of
-  // their work keeps the order among those that are so short.
-  const double least = (jobs.has_reduction ? 2 : 1) * queued_share_of_launch * launch;
-  return std::max(seconds, least + 0.01 * seconds);
+  if (!jobs.has_reduction) return queued_seconds(first, 1, device);
+  const auto bytes = static_cast<double>(partial_bytes(jobs, problem));
+  return queued_seconds(first + cycles_to_reduce * cycle + bytes / core::memory_bandwidth(device),
+                        2, device);
 }
 
 Estimate with_reduction(Estimate multiply, const Jobs& jobs) {

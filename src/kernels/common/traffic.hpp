@@ -1,4 +1,4 @@
-// The two ceilings that every estimate starts from.
+// The ceilings that every estimate starts from.
 #pragma once
 
 #include "kernels/common/family.hpp"
@@ -23,6 +23,14 @@ inline double memory_seconds(const Problem& problem, const DeviceTraits& device)
                               n * core::element_bits(types.operand, problem.b.compression);
   return (operand_bits / 8 * k + m * n * result_bytes) * static_cast<double>(problem.batch.count) /
          core::memory_bandwidth(device);
+}
+
+/// From one call to the next, if its launches work for `seconds` in all. Fitted to an H100.
+inline double queued_seconds(double seconds, int launches, const DeviceTraits& device) {
+  const double launch = core::launch_seconds(device);
+  // However little they do, launches follow one another no faster than the second of these. Its
+  // share of their work keeps the order among those that are so short.
+  return std::max(seconds + 0.25 * launch, 0.9 * launches * launch + 0.01 * seconds);
 }
 
 } // namespace gemmsmith::kernels

@@ -25,7 +25,7 @@ constexpr std::array<Field<Settings>, 4> fields{{
     {{"group_size", 1, 1024}, &Settings::group_size},
 }};
 
-constexpr std::array<Settings, 3> ladder{{{4, 4, 4, 128}, {2, 4, 4, 128}, {1, 1, 4, 128}}};
+constexpr std::array<Settings, 2> ladder{{{2, 4, 4, 128}, {1, 1, 4, 128}}};
 // NOLINTEND(modernize-use-designated-initializers)
 
 /// As in direct.cl.
@@ -37,7 +37,7 @@ constexpr int most_register_bytes = 256;
 
 /// Fitted to an H100. The first two are a core's, for each work-item.
 constexpr double cycles_per_load = 0.3, cycles_per_tile = 1.5;
-constexpr double cycles_per_block = 700, cycles_per_round = 1500;
+constexpr double cycles_per_block = 1800, cycles_per_round = 1500;
 
 constexpr Shape tile_of(const Settings& s) {
   return {.m = s.thread_m, .n = s.thread_n, .k = s.depth};

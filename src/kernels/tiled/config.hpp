@@ -53,10 +53,24 @@ inline constexpr std::array<Field<Settings>, 18> fields{{
 
 constexpr int threads(const Settings& s) { return s.tile_m / s.thread_m * (s.tile_n / s.thread_n); }
 
-/// With both operands padded, which is the most that any problem needs.
+/// In real numbers, with both operands padded, which is the most that any problem needs.
+constexpr Index stages_size(const Settings& s) {
+  return Index{s.stages} * s.tile_k * (s.tile_m + s.tile_n + 2 * s.padding * s.vector_width);
+}
+
+/// Of one row of sums from each work-item.
+constexpr Index row_size(const Settings& s) { return Index{threads(s)} * s.thread_n; }
+
 constexpr Index local_bytes(const Settings& s, Type type) {
-  return Index{s.stages} * s.tile_k * (s.tile_m + s.tile_n + 2 * s.padding * s.vector_width) *
-         core::size_of(type);
+  return std::max(stages_size(s), row_size(s)) * core::size_of(type);
+}
+
+/// The rows of each work-item that pass through the stages' memory at once; see store.cl.
+constexpr int pass_rows(const Settings& s, const Problem& problem) {
+  const int own = s.thread_m / core::parts_of(problem.types.operand);
+  int rows = own;
+  while (rows > 1 && (own % rows != 0 || rows * row_size(s) > stages_size(s))) --rows;
+  return rows;
 }
 
 constexpr Cuts cuts_of(const Settings& s) { return {.slices = s.slices, .round = s.round}; }

@@ -55,6 +55,7 @@ class Tiled final : public Family {
     const Layouts layouts = lay_out(s, problem).value();
     Prelude prelude(problem, device, parameters(), config);
     define_tile_layouts(prelude, layouts.a, layouts.b);
+    prelude.define("PASS_ROWS", pass_rows(s, problem));
     prelude.define("READS_C", problem.reads_c);
     prelude.define("REPAIRS", problem.repairs);
     return {program_of(prelude, embedded::tiled_cl, threads(s), cuts_of(s), device)};

@@ -32,7 +32,13 @@ INLINE void store_partial(__global number* corner, real sums[THREAD_M][THREAD_N]
   }
 }
 
-// For a whole tile of aligned rows, one row of squares at a time.
+// Whether every vector of the tile is aligned, and lies wholly inside the view or outside it.
+INLINE bool vectors_serve(const Product* p, Corner tile) {
+  return p->m > 0 && rows_are_aligned(p) &&
+         (tile.col + JOB_N <= p->n || p->n % VECTOR_NUMBERS == 0);
+}
+
+// One row of squares at a time. Those outside the view read C at its edge, and are not stored.
 INLINE void finish_vectors(const Product* p, __global const uchar* marks, Corner at,
                            real sums[THREAD_M][THREAD_N]) {
 #pragma unroll
@@ -40,16 +46,14 @@ INLINE void finish_vectors(const Product* p, __global const uchar* marks, Corner
     const int row = at.row + row_offset(first);
     // No square straddles two cells.
     bool wanted[VECTORS_N];
-#pragma unroll
-    for (int j = 0; j < VECTORS_N; ++j) {
-      wanted[j] = is_wanted(p, marks, row, at.col + col_offset(j));
-    }
     realv results[VECTOR_NUMBERS][VECTORS_N];
 #pragma unroll
-    for (int i = 0; i < VECTOR_NUMBERS; ++i) {
+    for (int j = 0; j < VECTORS_N; ++j) {
+      const int col = at.col + col_offset(j);
+      wanted[j] = col < p->n && is_wanted(p, marks, row, col);
 #pragma unroll
-      for (int j = 0; j < VECTORS_N; ++j) {
-        results[i][j] = compute_results(p, row + i, at.col + col_offset(j),
+      for (int i = 0; i < VECTOR_NUMBERS; ++i) {
+        results[i][j] = compute_results(p, min(row + i, p->m - 1), min(col, p->n - VECTOR_NUMBERS),
                                         vector_of(sums, first + i, j), true);
       }
     }
@@ -57,24 +61,49 @@ INLINE void finish_vectors(const Product* p, __global const uchar* marks, Corner
     for (int i = 0; i < VECTOR_NUMBERS; ++i) {
 #pragma unroll
       for (int j = 0; j < VECTORS_N; ++j) {
-        if (wanted[j]) store_results(p, row + i, at.col + col_offset(j), results[i][j], true);
+        if (!wanted[j] || row + i >= p->m) continue;
+        store_results(p, row + i, at.col + col_offset(j), results[i][j], true);
       }
     }
   }
 }
 
-INLINE void finish_elements(const Product* p, __global const uchar* marks, Corner at,
-                            real sums[THREAD_M][THREAD_N]) {
+// Where vectors do not serve, sums pass through local memory, so that neighbouring work-items store
+// neighbouring elements. A pass has PASS_ROWS rows of each work-item, of which ITEMS_M share a
+// column.
+#define ITEMS_M (TILE_M / THREAD_M)
+#define PASS_SIZE (PASS_ROWS * ITEMS_M * JOB_N)
+
+INLINE void finish_pass(const Product* p, __global const uchar* marks, Corner tile, int pass,
+                        __local const number* exchange) {
+#pragma unroll 4
+  for (int i = 0; i < PASS_SIZE / THREADS; ++i) {
+    const uint index = i * THREADS + (uint)get_local_id(0), line = index / JOB_N;
+    const int row =
+        tile.row + item_row(line % ITEMS_M) / PARTS + row_offset(pass * PASS_ROWS + line / ITEMS_M);
+    const int col = tile.col + index % JOB_N;
+    if (is_wanted(p, marks, row, col)) finish_element(p, row, col, exchange[index]);
+  }
+}
+
+// The whole group calls this. It is a loop with no passes unless `wanted`, and not a branch,
+// because PoCL miscompiles barriers in those.
+INLINE void finish_elements(const Product* p, __global const uchar* marks, bool wanted, Corner tile,
+                            real sums[THREAD_M][THREAD_N], __local number* exchange) {
+  __local number* own = exchange + item_rank().row * JOB_N + item_corner().col / PARTS;
+#pragma unroll 1
+  for (int pass = 0; pass < (wanted ? ITEM_ROWS / PASS_ROWS : 0); ++pass) {
+    barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
-  for (int i = 0; i < ITEM_ROWS; ++i) {
+    for (int i = 0; i < ITEM_ROWS; ++i) {
+      if (i / PASS_ROWS != pass) continue;
 #pragma unroll
-    for (int j = 0; j < VECTORS_N; ++j) {
-      const Numbers vector = {vector_of(sums, i, j)};
-#pragma unroll
-      for (int l = 0; l < VECTOR_NUMBERS; ++l) {
-        const int row = at.row + row_offset(i), col = at.col + col_offset(j) + l;
-        if (is_wanted(p, marks, row, col)) finish_element(p, row, col, vector.lane[l]);
+      for (int j = 0; j < VECTORS_N; ++j) {
+        *(__local realv*)(own + i % PASS_ROWS * ITEMS_M * JOB_N + col_offset(j)) =
+            vector_of(sums, i, j);
       }
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    finish_pass(p, marks, tile, pass, exchange);
   }
 }

@@ -41,16 +41,23 @@ typedef struct {
   TileLoader a, b;
 } Loaders;
 
-// Lanes zigzag over pairs of rows: NVIDIA serves a 128-bit local read in half the cycles when
-// neighbouring lanes ask for the same vectors.
-INLINE Corner item_corner(void) {
+// A work-item's place among those that share its columns, and its rows. Lanes zigzag over pairs of
+// rows: NVIDIA serves a 128-bit local read in half the cycles when neighbours ask for the same.
+INLINE Corner item_rank(void) {
   const uint wave = (uint)get_local_id(0) / (LANES_M * LANES_N);
   const uint lane = (uint)get_local_id(0) % (LANES_M * LANES_N);
   const uint pair = LANES_M % 2 == 0 ? 2 : 1;
-  const uint lane_row = lane / (pair * LANES_N) * pair + lane % pair;
-  const uint lane_col = lane / pair % LANES_N;
-  const Corner corner = {wave / (TILE_N / WAVE_N) * WAVE_M + lane_row * VECTOR_WIDTH,
-                         wave % (TILE_N / WAVE_N) * WAVE_N + lane_col * VECTOR_WIDTH};
+  const Corner rank = {wave / (TILE_N / WAVE_N) * LANES_M + lane / (pair * LANES_N) * pair +
+                           lane % pair,
+                       wave % (TILE_N / WAVE_N) * LANES_N + lane / pair % LANES_N};
+  return rank;
+}
+
+INLINE int item_row(uint rank) { return rank / LANES_M * WAVE_M + rank % LANES_M * VECTOR_WIDTH; }
+INLINE int item_col(uint rank) { return rank / LANES_N * WAVE_N + rank % LANES_N * VECTOR_WIDTH; }
+
+INLINE Corner item_corner(void) {
+  const Corner corner = {item_row(item_rank().row), item_col(item_rank().col)};
   return corner;
 }
 
@@ -180,9 +187,12 @@ INLINE void multiply_tiles(Loaders* loaders, int unfetched, __local real* stages
 
 #include "tiled/store.cl"
 
+#define LOCAL_SIZE                                                                                 \
+  (STAGES * STAGE_SIZE > PASS_SIZE * PARTS ? STAGES * STAGE_SIZE : PASS_SIZE * PARTS)
+
 __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
 multiply(REPAIR_ARGUMENTS SLICING_ARGUMENTS) {
-  __local real stages[STAGES * STAGE_SIZE] __attribute__((aligned(sizeof(real4))));
+  __local real stages[LOCAL_SIZE] __attribute__((aligned(sizeof(real4))));
   const Job job = own_job(sizes, SLICING);
   Product p = READ_PRODUCT(job.product);
   p.reads_c = READS_C;
@@ -207,12 +217,12 @@ multiply(REPAIR_ARGUMENTS SLICING_ARGUMENTS) {
 
   const Corner own = {item.row / PARTS, item.col / PARTS};
   const Corner first = {group.row + own.row, group.col + own.col};
+  const bool by_vectors = vectors_serve(&p, group);
+  finish_elements(&p, MARKS, !is_slice(job) && !by_vectors, group, sums, (__local number*)stages);
   if (is_slice(job)) {
     store_partial(job.partial + own.row * JOB_N + own.col, sums);
-  } else if (rows_are_aligned(&p) && group.row + JOB_M <= p.m && group.col + JOB_N <= p.n) {
+  } else if (by_vectors) {
     finish_vectors(&p, MARKS, first, sums);
-  } else {
-    finish_elements(&p, MARKS, first, sums);
   }
 }
 

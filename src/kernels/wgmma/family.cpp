@@ -140,14 +140,13 @@ class Wgmma final : public Family {
     const int cores = core::core_count(device);
     const auto rounds = static_cast<double>(core::ceil_div(tiles, cores));
     const double busy = static_cast<double>(tiles) / (rounds * cores);
-    const double arithmetic =
-        (cycles_to_make_maps + rounds * tile_cycles(s, problem, busy, device)) /
-        (1e6 * device.clock_mhz);
+    const double cycles = cycles_to_make_maps + rounds * tile_cycles(s, problem, busy, device);
+    const double seconds =
+        std::max(cycles / (1e6 * device.clock_mhz), memory_seconds(problem, device));
     // Tiles are counted in ints, like work-items.
-    return with_packing({.seconds = core::launch_seconds(device) +
-                                    std::max(arithmetic, memory_seconds(problem, device)),
-                         .work_items = static_cast<double>(tiles)},
-                        problem, device);
+    return with_packing(
+        {.seconds = queued_seconds(seconds, 1, device), .work_items = static_cast<double>(tiles)},
+        problem, device);
   }
 
   Geometry geometry(const Config& config, const Problem& panel,

@@ -28,19 +28,33 @@ INLINE void put_results(uint box, Corner at, float2 pair) {
   if (RESULT_TYPE == F32) put_floats(box, at, pair);
 }
 
+// For a cell that need not be a constant.
+INLINE void take_cell(float sums[SUMS], int cell, float own[CELL_SUMS]) {
+  FOR_EACH(each, CELLS_N) {
+    if (each > 0 && each != cell) continue;
+    FOR_EACH(sum, CELL_SUMS) own[sum] = sums[each * CELL_SUMS + sum];
+  }
+}
+
 // The engine drops what lies past the edges, and writes the last boxes during the next tile.
 INLINE void store_by_engine(const Product* p, __global const uchar* map, uint boxes, Corner wave,
                             float sums[SUMS], uint marked) {
   const int cells_in_box = RESULT_BYTES == 2 ? 2 : 1;
+  // A tile's epilogue runs once, from a cold instruction cache, so a long one is better as a loop.
+#if HAS_BIAS || ACTIVATION
+#pragma unroll 1
+#else
 #pragma unroll
+#endif
   for (int first = 0; first < CELLS_N; first += cells_in_box) {
     const uint box = boxes + first / cells_in_box % OUT_BOXES * OUT_BOX_BYTES;
     AWAIT_STORES(CELLS_N > cells_in_box ? OUT_BOXES - 1 : 0);
-#pragma unroll
-    for (int cell = first; cell < first + cells_in_box; ++cell) {
+    FOR_EACH(next, cells_in_box) {
+      float own[CELL_SUMS];
       real2 results[CELL_PAIRS];
-      compute_cell(p, cell_corner(wave, 0, cell), sums + cell * CELL_SUMS, results);
-      const Corner in_box = {0, (cell - first) * CELL_N};
+      take_cell(sums, first + next, own);
+      compute_cell(p, cell_corner(wave, 0, first + next), own, results);
+      const Corner in_box = {0, next * CELL_N};
       FOR_EACH_PAIR(pair) put_results(box, pair_corner(in_box, pair), results[pair]);
     }
     store_box(box, map, wave.row, wave.col + first * CELL_N, !(marked & CELL_BIT(0, first)));
