@@ -50,11 +50,22 @@ Access access_of(const Layout& lines, Type type, Index base, Index spacing,
           .compression = compression};
 }
 
+int row_alignment_of(const Layout& layout, Type type, const Types& types, Index base,
+                     Index spacing) {
+  if (layout.col_stride != 1) return 1;
+  // Partial sums take the place of either matrix in some passes.
+  const int widest = widest_load_bytes / std::max(size_of(type), size_of(total_type(types)));
+  const Index starts =
+      std::gcd(std::gcd(base + layout.offset, spacing), canonical(layout).row_stride);
+  return static_cast<int>(std::gcd(std::gcd(starts, layout.cols), widest));
+}
+
 Problem dense_problem(const Types& types, const Shape& shape, bool trans_a, bool trans_b) {
   return {.types = types,
           .shape = shape,
           .a = access_of(dense_operand(shape.m, shape.k, trans_a), types.operand),
-          .b = access_of(transposed(dense_operand(shape.k, shape.n, trans_b)), types.operand)};
+          .b = access_of(transposed(dense_operand(shape.k, shape.n, trans_b)), types.operand),
+          .row_alignment = row_alignment_of(dense_rows(shape.m, shape.n), types.output, types)};
 }
 
 Problem with_shortcut(Problem problem, Precision precision) {
@@ -76,6 +87,8 @@ Problem sub_problem(const Problem& problem, const Block& block) {
   Problem part =
       as_pass(problem, block.start.k == 0, block.start.k + block.size.k == problem.shape.k);
   part.shape = block.size;
+  part.row_alignment =
+      static_cast<int>(std::gcd(std::gcd(block.start.n, block.size.n), problem.row_alignment));
   part.a = moved(problem.a, block.start.m, block.start.k, block.size.k);
   part.b = moved(problem.b, block.start.n, block.start.k, block.size.k);
   return part;

@@ -93,6 +93,8 @@ struct Problem {
   Shape shape{};
   Access a{}, b{};
   bool reads_c = false;
+  /// Each row of the output, and of a C that is read, is whole aligned vectors of so many elements.
+  int row_alignment = 1;
   /// Only the cells that another kernel has marked are to be stored; see kernels/common/marks.cl.
   bool repairs = false;
   Epilogue epilogue{};
@@ -123,6 +125,10 @@ struct ProblemHash {
 /// that is aligned for any load, and whose further matrices lie multiples of `spacing` away.
 Access access_of(const Layout& lines, Type type, Index base = 0, Index spacing = 0,
                  const Compression& compression = {});
+
+/// Problem::row_alignment, as far as one matrix of `type` decides it.
+int row_alignment_of(const Layout& layout, Type type, const Types& types, Index base = 0,
+                     Index spacing = 0);
 
 /// A product of whole, dense, row-major arrays, with beta = 0.
 Problem dense_problem(const Types& types, const Shape& shape, bool trans_a = false,

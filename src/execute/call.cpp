@@ -26,6 +26,12 @@ core::Problem problem_of(const Call& call) {
     walk.conjugate = operand.conjugate && core::is_complex(call.types.operand);
     return walk;
   };
+  const auto row_alignment = [&call](const Operand& operand, Type type) {
+    if (call.batch.kind == core::Batch::Kind::varied) return 1;
+    return core::row_alignment_of(operand.layout, type, call.types, operand.misalignment,
+                                  operand.batch_stride);
+  };
+  const int of_output = row_alignment(call.out, call.types.output);
   return {.types = call.types,
           .accuracy = call.accuracy.mode(),
           .shortcut = call.shortcut,
@@ -33,6 +39,9 @@ core::Problem problem_of(const Call& call) {
           .a = access(call.a, call.a.layout),
           .b = access(call.b, core::transposed(call.b.layout)),
           .reads_c = reads_c(call),
+          .row_alignment = reads_c(call)
+                               ? std::min(of_output, row_alignment(call.c, call.types.addend))
+                               : of_output,
           .epilogue = {.bias = call.bias_type,
                        .bias_is_column = call.bias_type && call.bias.layout.row_stride != 0,
                        .activation = call.activation},

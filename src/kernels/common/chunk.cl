@@ -113,6 +113,12 @@ INLINE void clear_chunk(Chunk* chunk) {
 #endif
 }
 
+// Else it is zeros.
+INLINE void load_chunk_if(bool exists, Input input, long distance, int width, Chunk* to) {
+  clear_chunk(to);
+  if (exists) load_chunk(input, distance, width, to);
+}
+
 // Rusticl miscompiles the assignment of a struct that holds arrays.
 INLINE void copy_chunk(const Chunk* from, Chunk* to) {
 #pragma unroll
@@ -129,8 +135,7 @@ INLINE void load_part_of_chunk(Input input, long distance, int width, int presen
 #if COMPRESSED
   // A block is whole, even where the matrix ends inside it.
   if (is_compressed(input)) {
-    clear_chunk(to);
-    if (present > 0) load_chunk(input, distance, width, to);
+    load_chunk_if(present > 0, input, distance, width, to);
     if (present > 0 && present < width) to->integers[0] &= (1u << present * input.bits) - 1;
     return;
   }

@@ -2,7 +2,7 @@
 //
 // Tiles are numbered through the whole batch. If SLICED, the last ones are cut along k,
 // so that they too keep every core busy. Their groups leave partial sums in scratch, which a second
-// launch adds in a fixed order and finishes.
+// launch adds in a fixed order and finishes. If CUTS_ALL, the first launch needs no epilogue.
 //
 //     groups:   | whole tiles | slice 0 of each cut tile | slice 1 of each | ...
 //
@@ -61,7 +61,7 @@ INLINE Job own_job(long16 sizes, Slicing slicing) {
   return job;
 }
 
-INLINE bool is_slice(Job job) { return SLICED && job.depth != INT_MAX; }
+INLINE bool is_slice(Job job) { return CUTS_ALL || (SLICED && job.depth != INT_MAX); }
 
 // Leaves only the job's steps of k. A tile past the edge of one of a batch's smaller products makes
 // it empty: it must run through, since PoCL miscompiles a return that precedes a barrier.

@@ -16,6 +16,9 @@ using core::ceil_div;
 constexpr int reduce_loads = 8;
 constexpr int most_reduce_threads = 256, most_ways = 32;
 
+/// With these the bytes of all partial sums can still be counted.
+constexpr Index most_cut_elements = Index{1} << 28;
+
 /// Cutting takes scratch and another program, so it must promise at most this share of the time.
 constexpr double worth_cutting = 0.97;
 
@@ -63,14 +66,12 @@ Jobs jobs_for(const Cuts& cuts, const Shape& tile, int vector_numbers, const Pro
   const Index tiles = tile_count(tile, problem);
   const Index k = std::max<Index>(problem.shape.k, 1);
   const Index depth = core::round_up(ceil_div(k, cuts.slices), tile.k);
-  const Index cut = depth >= k ? 0 : cuts.round == 0 ? tiles : tiles % cuts.round;
-  // Past this there is work for every core anyway, and the partial sums could not be counted.
-  const Index kept = cut <= round_parameter.most ? cut : 0;
+  const Index cut = cuts.slices == 1 ? 0 : cuts.round == 0 ? tiles : tiles % cuts.round;
   return {.tile = tile,
           .vector_numbers = vector_numbers,
           .has_reduction = cuts.slices > 1,
-          .whole_tiles = tiles - kept,
-          .cut_tiles = kept,
+          .whole_tiles = tiles - cut,
+          .cut_tiles = cut,
           .slices = ceil_div(k, depth),
           .depth = depth};
 }
@@ -78,6 +79,9 @@ Jobs jobs_for(const Cuts& cuts, const Shape& tile, int vector_numbers, const Pro
 std::optional<std::string> objection(const Cuts& cuts, const Problem& problem) {
   if (problem.shape.k == 0) return "it needs k of at least 1";
   if (cuts.slices == 1) return std::nullopt;
+  if (cuts.round == 0 && tile_count({.m = 1, .n = 1}, problem) > most_cut_elements) {
+    return "the result is too large to cut all of its k";
+  }
   if (problem.repairs) return "it cannot cut k as it repairs";
   if (problem.batch.kind == core::Batch::Kind::varied) return "it cannot cut a k that varies";
   return std::nullopt;
@@ -95,6 +99,7 @@ Geometry geometry_of(const Jobs& jobs, const Problem& problem, const DeviceTrait
 Program program_of(Prelude prelude, std::string_view source, int threads, const Cuts& cuts,
                    const DeviceTraits& device) {
   prelude.define("SLICED", int{cuts.slices > 1});
+  prelude.define("CUTS_ALL", int{cuts.slices > 1 && cuts.round == 0});
   prelude.define("REDUCE_THREADS", reduce_threads(device));
   prelude.define("REDUCE_LOADS", reduce_loads);
   Program program{.source = prelude.before(source),
@@ -151,7 +156,7 @@ Index resident_groups(int threads, Index item_bytes, Index local_bytes,
 std::optional<Cuts> best_cuts(const Shape& tile, Index resident, const Problem& problem,
                               const DeviceTraits& device,
                               const std::function<double(const Cuts&)>& seconds) {
-  if (objection({.slices = 2}, problem)) return std::nullopt;
+  if (objection({.slices = 2, .round = 1}, problem)) return std::nullopt;
   const Index tiles = tile_count(tile, problem), cores = core::core_count(device);
   const Index most_slices =
       std::min<Index>(ceil_div(problem.shape.k, tile.k), slices_parameter.most);
@@ -167,6 +172,7 @@ std::optional<Cuts> best_cuts(const Shape& tile, Index resident, const Problem& 
       if (slices <= tried) continue;
       tried = slices;
       const Cuts cuts{.slices = static_cast<int>(slices), .round = static_cast<int>(round)};
+      if (objection(cuts, problem)) continue;
       if (const double own = seconds(cuts); own < to_beat) {
         best = cuts;
         to_beat = own;

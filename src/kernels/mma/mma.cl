@@ -227,7 +227,7 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACK
   const uint marked = LEAVES_MARKS ? mark_cells(&p, scratch, first, doubtful, votes) : 0;
   undo_scaling(&p, a_packed, b_packed, first, sums);
   if (is_slice(job)) {
-    store_partial(job.partial, wave, sums);
+    if (p.m > 0) store_partial(job.partial, wave, sums);
   } else {
     store_cells(&p, first, sums, marked);
   }

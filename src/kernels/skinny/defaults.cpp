@@ -8,30 +8,36 @@
 namespace gemmsmith::kernels::skinny {
 namespace {
 
-/// With more lines than this, an operand is not thin.
-constexpr Index most_thin = 16;
-
-/// With what a work-item needs besides, this keeps two waves on each of GCN's SIMDs.
-constexpr Index most_item_bytes = 352;
+/// Of a work-item's registers, what is not for numbers.
+constexpr Index spare_bytes = 160;
 constexpr Index most_local_bytes = 32 << 10;
 
-/// Fitted to an H100.
-constexpr double cycles_per_stage = 900, cycles_per_round = 3000;
-constexpr double cost_of_a_load = 8, cost_of_a_read = 4, cost_of_widening = 1,
-                 cost_of_expanding = 3;
-constexpr double cost_of_gathering = 6, share_of_peak = 0.8;
+/// Fitted to an H200. A cost is a number of instructions.
+constexpr double cycles_per_stage = 1400, cycles_per_round = 1300;
+constexpr double cost_of_a_multiply_add = 1.45, cost_of_a_read = 2.4, cost_of_a_thin_load = 12.6;
+constexpr double cost_of_widening = 1.3, cost_of_expanding = 5.3, cost_of_gathering = 26;
 
 /// A work-group's shape, and a work-item's part of the wide operand in lines and in 16-byte chunks.
 struct Form {
   int lanes_lines, lanes_k, lines, chunks;
+  Index most_thin; ///< lines, beyond which others are faster
 };
 
+// Measured on an H100 and an H200. Where lines are contiguous, a chunk has them and is one step.
 // NOLINTBEGIN(modernize-use-designated-initializers)
-constexpr std::array<Form, 4> k_contiguous_forms{
-    {{8, 32, 2, 2}, {4, 32, 4, 2}, {16, 16, 2, 4}, {16, 8, 4, 2}}};
-/// Here a chunk has the lines.
-constexpr std::array<Form, 3> line_contiguous_forms{{{32, 8, 4, 4}, {32, 4, 4, 8}, {8, 32, 4, 8}}};
+constexpr std::array<Form, 3> k_contiguous_forms{
+    {{8, 32, 2, 2, 2}, {4, 32, 4, 2, 8}, {16, 8, 4, 2, 16}}};
+constexpr std::array<Form, 3> line_contiguous_forms{
+    {{32, 4, 4, 8, 16}, {32, 8, 4, 4, 8}, {8, 32, 4, 8, 4}}};
 // NOLINTEND(modernize-use-designated-initializers)
+
+/// With these, two waves fit on each scheduler.
+Index most_item_bytes(const DeviceTraits& device) {
+  const core::Architecture& architecture = core::architecture(device.architecture);
+  const Index two_waves = Index{512} * architecture.register_kib /
+                          (Index{architecture.wave_width} * architecture.schedulers);
+  return std::min<Index>(two_waves, 1024) - spare_bytes;
+}
 
 int wide_bits(const Settings& s, const Problem& problem) {
   return core::element_bits(problem.types.operand,
@@ -66,7 +72,7 @@ std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& 
              .lanes_k = form.lanes_k,
              .item_lines = k_contiguous ? form.lines : std::min(in_chunk, 8),
              .item_depth = k_contiguous ? std::clamp(form.chunks * in_chunk, 4, 64) : form.chunks};
-  while (objection(s, problem, device) || item_bytes(s, problem) > most_item_bytes ||
+  while (objection(s, problem, device) || item_bytes(s, problem) > most_item_bytes(device) ||
          local_bytes(s, problem) > most_local_bytes) {
     if (threads(s) > device.max_group_size || (s.item_depth == 4 && s.item_lines == 1)) {
       return std::nullopt;
@@ -82,11 +88,12 @@ std::vector<Settings> default_settings(const Problem& problem, const DeviceTrait
   std::vector<Settings> offered;
   const bool thin_is_b = problem.shape.n < problem.shape.m;
   const Roles roles = roles_in(problem, thin_is_b);
-  if (device.is_cpu || roles.thin_lines > most_thin) return offered;
+  if (device.is_cpu) return offered;
   const auto forms = core::is_k_contiguous(roles.wide)
                          ? std::span<const Form>{k_contiguous_forms}
                          : std::span<const Form>{line_contiguous_forms};
   for (const Form& form : forms) {
+    if (roles.thin_lines > form.most_thin) continue;
     if (const auto s = fitted(form, thin_is_b, problem, device)) {
       offer_with_cuts(offered, *s, tile_of(*s), resident_groups(*s, problem, device), problem,
                       device, estimate);
@@ -98,19 +105,15 @@ std::vector<Settings> default_settings(const Problem& problem, const DeviceTrait
 Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits& device) {
   const Jobs jobs = jobs_for(cuts_of(s), tile_of(s), 1, problem);
   const int bits = wide_bits(s, problem), parts = core::parts_of(problem.types.operand);
-  const double f32_lanes = core::architecture(device.architecture).f32_lanes;
-  // Instructions for each element of the wide operand.
+  const double lanes = core_lanes(problem, device);
+  const double issued = std::max<double>(core::architecture(device.architecture).f32_lanes, lanes);
+  // For each element of the wide operand.
   const double beside =
-      cost_of_a_load / load_width(s, problem) +
-      s.thin * (cost_of_a_read / 4 / s.item_lines + cost_of_a_load / tile_lines(s)) +
-      (bits < 16    ? cost_of_expanding
-       : bits == 16 ? cost_of_widening
-                    : 0);
+      s.thin * (cost_of_a_read / s.item_lines + cost_of_a_thin_load / tile_lines(s)) +
+      (bits < 16 ? cost_of_expanding : 0) + (bits == 16 ? cost_of_widening : 0);
   const double element_cycles =
-      (s.thin * parts * parts / core_lanes(problem, device) + beside / std::max(f32_lanes, 1.0)) /
-      share_of_peak;
-  const double gathering =
-      cost_of_gathering * s.thin * s.item_lines * threads(s) / std::max(f32_lanes, 1.0);
+      cost_of_a_multiply_add * s.thin * parts * parts / lanes + beside / issued;
+  const double gathering = cost_of_gathering * s.thin * s.item_lines * threads(s) / issued;
 
   const auto round_cycles = [&](double groups, double depth) {
     return std::hypot(groups * (depth * tile_lines(s) * element_cycles + gathering),

@@ -74,50 +74,48 @@ INLINE int chunk_index(int line, int step) {
 
 // Reads the first `steps` of a stage, and zeros for the rest. Lines past the edge are read from a
 // valid one, and feed only sums that are never stored.
-INLINE void fetch_wide(Strip wide, int steps, Chunk chunks[WIDE_CHUNKS]) {
+INLINE void fetch_wide(Strip wide, bool is_whole, int steps, Chunk chunks[WIDE_CHUNKS]) {
   const long line_stride = WIDTH > 1 && !WIDE_K_CONTIGUOUS ? 1 : wide.input.row_stride;
   const long k_stride = WIDTH > 1 && WIDE_K_CONTIGUOUS ? 1 : wide.input.col_stride;
+  const Position lanes = own_lanes();
   FOR_EACH(chunk, WIDE_CHUNKS) {
     const int first = chunk * WIDTH;
     const int own_line = WIDE_K_CONTIGUOUS ? first / ITEM_DEPTH : first % ITEM_LINES;
     const int own_step = WIDE_K_CONTIGUOUS ? first % ITEM_DEPTH : first / ITEM_LINES;
     const int line =
-        min(interleaved(own_line, own_lanes().line, LANES_LINES, LINE_RUN), wide.lines - LINE_RUN);
-    const int step = interleaved(own_step, own_lanes().k, LANES_K, K_RUN);
-    clear_chunk(chunks + chunk);
-    if (steps == STAGE_K || step < steps) {
-      load_chunk(wide.input, line * line_stride + step * k_stride, WIDTH, chunks + chunk);
-    }
+        min(interleaved(own_line, lanes.line, LANES_LINES, LINE_RUN), wide.lines - LINE_RUN);
+    const int step = interleaved(own_step, lanes.k, LANES_K, K_RUN);
+    load_chunk_if(is_whole || step < steps, wide.input, line * line_stride + step * k_stride, WIDTH,
+                  chunks + chunk);
   }
 }
 
 // Spare work-items start over, so that no load needs a branch.
-INLINE Position thin_position(int load) {
-  const uint index = (load * THREADS + own_item()) % (THIN * STAGE_K);
+INLINE Position thin_position(int load, uint item) {
+  const uint index = (load * THREADS + item) % (THIN * STAGE_K);
   const Position position = {THIN_K_CONTIGUOUS ? index / STAGE_K : index % THIN,
                              THIN_K_CONTIGUOUS ? index % STAGE_K : index / THIN};
   return position;
 }
 
-INLINE void fetch_thin(Strip thin, int steps, Chunk chunks[THIN_LOADS]) {
+INLINE void fetch_thin(Strip thin, bool is_whole, int steps, Chunk chunks[THIN_LOADS]) {
+  const uint item = own_item();
   FOR_EACH(load, THIN_LOADS) {
-    const Position at = thin_position(load);
-    clear_chunk(chunks + load);
-    if (steps == STAGE_K || at.k < steps) {
-      const long distance =
-          min(at.line, thin.lines - 1) * thin.input.row_stride + at.k * thin.input.col_stride;
-      load_chunk(thin.input, distance, 1, chunks + load);
-    }
+    const Position at = thin_position(load, item);
+    const long distance =
+        min(at.line, thin.lines - 1) * thin.input.row_stride + at.k * thin.input.col_stride;
+    load_chunk_if(is_whole || at.k < steps, thin.input, distance, 1, chunks + load);
   }
 }
 
 // A line holds the first four steps of each lane, then the next four, so that reads do not collide.
 INLINE void commit_thin(Strip thin, const Chunk chunks[THIN_LOADS], __local number* stage) {
+  const uint item = own_item();
   FOR_EACH(load, THIN_LOADS) {
-    const Position at = thin_position(load);
+    const Position at = thin_position(load, item);
     const uint k = at.k, own_step = k / (LANES_K * K_RUN) * K_RUN + k % K_RUN;
     const int place = interleaved(own_step, k / K_RUN % LANES_K, LANES_K, 4);
-    if (THIN * STAGE_K % THREADS == 0 || load * THREADS + own_item() < THIN * STAGE_K) {
+    if (THIN * STAGE_K % THREADS == 0 || load * THREADS + item < THIN * STAGE_K) {
       stage[at.line * THIN_PITCH + place] = element_of(thin.input, chunks + load, 0);
     }
   }
@@ -167,8 +165,8 @@ INLINE void multiply_strips(Strip thin, Strip wide, int k, __local number* stage
   int unfetched = (k - 1) / STAGE_K;
   const int last_k = unfetched * STAGE_K;
   Chunk thin_chunks[THIN_LOADS], next[WIDE_CHUNKS];
-  fetch_wide(advanced(wide, last_k), k - last_k, next);
-  fetch_thin(advanced(thin, last_k), k - last_k, thin_chunks);
+  fetch_wide(advanced(wide, last_k), false, k - last_k, next);
+  fetch_thin(advanced(thin, last_k), false, k - last_k, thin_chunks);
 #pragma unroll 1
   for (int stage = 0; unfetched >= 0; --unfetched, stage ^= STAGE_SIZE) {
     commit_thin(thin, thin_chunks, stages + stage);
@@ -176,8 +174,8 @@ INLINE void multiply_strips(Strip thin, Strip wide, int k, __local number* stage
     FOR_EACH(chunk, WIDE_CHUNKS) copy_chunk(next + chunk, current + chunk);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (unfetched > 0) {
-      fetch_wide(wide, STAGE_K, next);
-      fetch_thin(thin, STAGE_K, thin_chunks);
+      fetch_wide(wide, true, STAGE_K, next);
+      fetch_thin(thin, true, STAGE_K, thin_chunks);
     }
     multiply_stage(wide.input, current, stages + stage, sums);
     wide = advanced(wide, STAGE_K);
@@ -198,7 +196,7 @@ INLINE void finish_lines(const Product* p, Job job, int first, __local const num
     }
     const int row = THIN_IS_B ? line : first + t, col = THIN_IS_B ? first + t : line;
     if (is_slice(job)) {
-      job.partial[row * JOB_N + col] = total;
+      if (p->m > 0) job.partial[row * JOB_N + col] = total;
     } else {
       finish_element(p, job.corner.row + row, job.corner.col + col, total);
     }

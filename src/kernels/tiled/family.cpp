@@ -55,6 +55,8 @@ class Tiled final : public Family {
     const Layouts layouts = lay_out(s, problem).value();
     Prelude prelude(problem, device, parameters(), config);
     define_tile_layouts(prelude, layouts.a, layouts.b);
+    prelude.define("WHOLE_VECTORS",
+                   int{problem.row_alignment % jobs_for(s, problem).vector_numbers == 0});
     prelude.define("PASS_ROWS", pass_rows(s, problem));
     prelude.define("READS_C", problem.reads_c);
     prelude.define("REPAIRS", problem.repairs);

@@ -22,7 +22,8 @@ INLINE realv vector_of(real sums[THREAD_M][THREAD_N], int i, int j) {
 #endif
 }
 
-INLINE void store_partial(__global number* corner, real sums[THREAD_M][THREAD_N]) {
+INLINE void store_partial(__global number* tile, real sums[THREAD_M][THREAD_N]) {
+  __global number* corner = tile + item_corner().row / PARTS * JOB_N + item_corner().col / PARTS;
 #pragma unroll
   for (int i = 0; i < ITEM_ROWS; ++i) {
 #pragma unroll
@@ -32,15 +33,15 @@ INLINE void store_partial(__global number* corner, real sums[THREAD_M][THREAD_N]
   }
 }
 
-// Whether every vector of the tile is aligned, and lies wholly inside the view or outside it.
-INLINE bool vectors_serve(const Product* p, Corner tile) {
-  return p->m > 0 && rows_are_aligned(p) &&
-         (tile.col + JOB_N <= p->n || p->n % VECTOR_NUMBERS == 0);
-}
+#if WHOLE_VECTORS
+
+#define PASS_SIZE 0
 
 // One row of squares at a time. Those outside the view read C at its edge, and are not stored.
-INLINE void finish_vectors(const Product* p, __global const uchar* marks, Corner at,
-                           real sums[THREAD_M][THREAD_N]) {
+INLINE void finish_tile(const Product* p, __global const uchar* marks, bool is_whole, Corner tile,
+                        real sums[THREAD_M][THREAD_N], __local number* exchange) {
+  if (!is_whole || p->m == 0) return;
+  const Corner at = {tile.row + item_corner().row / PARTS, tile.col + item_corner().col / PARTS};
 #pragma unroll
   for (int first = 0; first < ITEM_ROWS; first += VECTOR_NUMBERS) {
     const int row = at.row + row_offset(first);
@@ -68,9 +69,11 @@ INLINE void finish_vectors(const Product* p, __global const uchar* marks, Corner
   }
 }
 
-// Where vectors do not serve, sums pass through local memory, so that neighbouring work-items store
-// neighbouring elements. A pass has PASS_ROWS rows of each work-item, of which ITEMS_M share a
-// column.
+#else
+
+// Where rows are not whole aligned vectors, sums pass through local memory, so that neighbouring
+// work-items store neighbouring elements. A pass has PASS_ROWS rows of each work-item, of which
+// ITEMS_M share a column.
 #define ITEMS_M (TILE_M / THREAD_M)
 #define PASS_SIZE (PASS_ROWS * ITEMS_M * JOB_N)
 
@@ -86,13 +89,13 @@ INLINE void finish_pass(const Product* p, __global const uchar* marks, Corner ti
   }
 }
 
-// The whole group calls this. It is a loop with no passes unless `wanted`, and not a branch,
+// The whole group calls this. It is a loop with no passes unless `is_whole`, and not a branch,
 // because PoCL miscompiles barriers in those.
-INLINE void finish_elements(const Product* p, __global const uchar* marks, bool wanted, Corner tile,
-                            real sums[THREAD_M][THREAD_N], __local number* exchange) {
+INLINE void finish_tile(const Product* p, __global const uchar* marks, bool is_whole, Corner tile,
+                        real sums[THREAD_M][THREAD_N], __local number* exchange) {
   __local number* own = exchange + item_rank().row * JOB_N + item_corner().col / PARTS;
 #pragma unroll 1
-  for (int pass = 0; pass < (wanted ? ITEM_ROWS / PASS_ROWS : 0); ++pass) {
+  for (int pass = 0; pass < (is_whole ? ITEM_ROWS / PASS_ROWS : 0); ++pass) {
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int i = 0; i < ITEM_ROWS; ++i) {
@@ -107,3 +110,5 @@ INLINE void finish_elements(const Product* p, __global const uchar* marks, bool 
     finish_pass(p, marks, tile, pass, exchange);
   }
 }
+
+#endif

@@ -215,15 +215,8 @@ multiply(REPAIR_ARGUMENTS SLICING_ARGUMENTS) {
   multiply_tiles(&loaders, (p.k - 1) / TILE_K, stages, item, &pending, sums);
   if (READ_AHEAD) multiply_add(&pending, sums);
 
-  const Corner own = {item.row / PARTS, item.col / PARTS};
-  const Corner first = {group.row + own.row, group.col + own.col};
-  const bool by_vectors = vectors_serve(&p, group);
-  finish_elements(&p, MARKS, !is_slice(job) && !by_vectors, group, sums, (__local number*)stages);
-  if (is_slice(job)) {
-    store_partial(job.partial + own.row * JOB_N + own.col, sums);
-  } else if (by_vectors) {
-    finish_vectors(&p, MARKS, first, sums);
-  }
+  if (!CUTS_ALL) finish_tile(&p, MARKS, !is_slice(job), group, sums, (__local number*)stages);
+  if (is_slice(job) && p.m > 0) store_partial(job.partial, sums);
 }
 
 REDUCE_KERNEL((PRODUCT_ARGUMENTS SLICING_ARGUMENTS), SLICING)
