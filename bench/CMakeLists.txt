@@ -1,8 +1,24 @@
 add_library(gemmsmith_bench STATIC
-  contender.cpp measure.cpp own_library.cpp shapes_file.cpp
+  contender.cpp device_limits.cpp measure.cpp own_library.cpp shapes_file.cpp
   peers/clblast.cpp peers/clblast_parameters.cpp peers/cublas.cpp peers/openblas.cpp)
 target_include_directories(gemmsmith_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_bench PUBLIC gemmsmith_tools ${CMAKE_DL_LIBS})
+
+# Each of these files becomes a string, such as embedded::standard_csv.
+foreach(path shapes/standard.csv device_limits.cl)
+  cmake_path(GET path FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${path} text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(CONFIGURE OUTPUT embedded/${name}.hpp @ONLY CONTENT [[
+#pragma once
+#include <string_view>
+namespace gemmsmith::embedded {
+inline constexpr std::string_view @name@ = R"file(@text@)file";
+}
+]])
+endforeach()
+target_include_directories(gemmsmith_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(call_overhead call_overhead.cpp)
 target_link_libraries(call_overhead PRIVATE gemmsmith_tools)

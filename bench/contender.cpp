@@ -1,10 +1,14 @@
 #include "bench/contender.hpp"
 
+#include "tune/timing.hpp"
+
 #include <algorithm>
 #include <cstring>
 
 namespace gemmsmith::bench {
 namespace {
+
+constexpr std::size_t spoiled_at_once = std::size_t{8} << 20U;
 
 /// From one copy of an operand to the next, so that each is as aligned as a fresh allocation.
 std::size_t pitch_of(std::size_t bytes) {
@@ -31,7 +35,7 @@ Contender::Contender(const Rotation& rotation, const Allocate& allocate) : rotat
 
 void Contender::run(int calls) {
   const core::Types& types = workload().spec().types;
-  begin_batch();
+  begin_run();
   for (int call = 0; call < calls; ++call) {
     const std::size_t copy = calls_++ % static_cast<std::size_t>(rotation_.copies);
     const auto place = [&](Storage& storage, std::size_t bytes, Type type) {
@@ -45,34 +49,37 @@ void Contender::run(int calls) {
   finish();
 }
 
-std::vector<Contender::Place> Contender::copies_of_b() const {
-  const std::size_t pitch =
-      pitch_of(workload().b().size()) /
-      static_cast<std::size_t>(core::size_of(workload().spec().types.operand));
-  std::vector<Place> copies(static_cast<std::size_t>(rotation_.copies));
-  for (std::size_t copy = 0; copy < copies.size(); ++copy) {
-    copies[copy] = {.handle = b_->handle(), .offset = copy * pitch};
-  }
-  return copies;
+double Contender::trial_seconds() {
+  constexpr tune::Schedule trial{.samples = 3, .sample_seconds = 0.005};
+  const tune::Batch batch = [this](int calls) { run(calls); };
+  const tune::Contestant alone{.batch = batch,
+                               .calls = tune::calls_per_sample(batch, trial.sample_seconds)};
+  return tune::race({&alone, 1}, trial).front().seconds;
 }
 
 void Contender::forget_results() {
+  const std::size_t bytes =
+      static_cast<std::size_t>(rotation_.copies) * pitch_of(workload().c_bytes());
   // A huge number in every type. Not NaN, since a peer may multiply the old C by beta = 0.
-  fill(*c_, std::vector(workload().c_bytes(), std::byte{0x7b}), rotation_.copies);
+  const std::vector junk(std::min(bytes, spoiled_at_once), std::byte{0x7b});
+  for (std::size_t at = 0; at < bytes; at += junk.size()) {
+    c_->write(at, std::span{junk}.first(std::min(junk.size(), bytes - at)));
+  }
   calls_ = 0;
 }
 
 tune::Verdict Contender::judge(Accuracy accuracy) const {
-  std::vector<std::byte> judged(workload().c_bytes());
-  std::vector<std::byte> result;
-  c_->read(0, judged);
-  tune::Verdict verdict = workload().judge(judged, accuracy);
+  const std::optional<tune::Reference> own = own_reference();
+  const tune::Reference& reference = own ? *own : *rotation_.reference;
+  const std::size_t bytes = workload().c_bytes();
+  tune::RawBytes first(bytes), other(bytes);
+  c_->read(0, first.bytes());
+  tune::Verdict verdict = reference.judge(first.bytes(), accuracy);
   const std::size_t written = std::min(calls_, static_cast<std::size_t>(rotation_.copies));
   for (std::size_t copy = 1; copy < written && verdict.correct; ++copy) {
-    result.resize(judged.size());
-    c_->read(copy * pitch_of(result.size()), result);
-    if (std::memcmp(result.data(), judged.data(), result.size()) != 0) {
-      verdict = workload().judge(result, accuracy);
+    c_->read(copy * pitch_of(bytes), other.bytes());
+    if (std::memcmp(other.bytes().data(), first.bytes().data(), bytes) != 0) {
+      verdict = reference.judge(other.bytes(), accuracy);
     }
   }
   return verdict;

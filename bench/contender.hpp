@@ -1,7 +1,7 @@
 // What the benchmark needs of a library, ours or a peer.
 #pragma once
 
-#include "tune/workload.hpp"
+#include "tune/reference.hpp"
 
 #include <functional>
 #include <memory>
@@ -12,9 +12,18 @@ namespace gemmsmith::bench {
 
 using core::Index;
 
+/// More than the last-level cache of the devices that we know.
+inline constexpr Index rotated_bytes = Index{128} << 20;
+
+/// How many copies of something of this size it takes to fill that, within reason.
+constexpr int copies_for(Index bytes) {
+  return static_cast<int>(std::min<Index>(core::ceil_div(rotated_bytes, bytes), 256));
+}
+
 /// Operands are held in several copies that calls take in turn, so that no cache holds them.
 struct Rotation {
   const tune::Workload* workload = nullptr;
+  const tune::Reference* reference = nullptr; ///< for the bare product
   int copies = 1;
 };
 
@@ -35,6 +44,7 @@ class Storage {
 struct SelfReport {
   Precision precision = Precision::f32;
   std::optional<double> error_estimate;
+  std::optional<double> weights_error; ///< of a compressed B
 };
 
 /// One library, loaded with one workload.
@@ -71,9 +81,15 @@ class Contender {
 
   [[nodiscard]] const tune::Workload& workload() const { return *rotation_.workload; }
 
-  [[nodiscard]] std::vector<Place> copies_of_b() const;
+  /// Of one call, measured briefly, for a library to choose among its ways.
+  double trial_seconds();
 
-  virtual void begin_batch() {}
+  /// What its results must match, if not the bare product.
+  [[nodiscard]] virtual std::optional<tune::Reference> own_reference() const {
+    return std::nullopt;
+  }
+
+  virtual void begin_run() {}
   virtual void enqueue(Place a, Place b, Place c) = 0;
   virtual void finish() = 0;
 
@@ -95,6 +111,8 @@ class Library {
 
   /// What its results are held to.
   [[nodiscard]] virtual Accuracy accuracy() const { return Accuracy::full; }
+
+  [[nodiscard]] virtual tune::Variant variant() const { return {}; }
 
   virtual std::unique_ptr<Contender> load(const Rotation& rotation) = 0;
 };

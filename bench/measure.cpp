@@ -8,10 +8,6 @@
 namespace gemmsmith::bench {
 namespace {
 
-/// More than the last-level cache of the devices that we know.
-constexpr Index rotated_bytes = Index{128} << 20;
-constexpr Index most_copies = 256;
-
 /// Runs `step` unless the library has failed, and notes it if it fails now.
 template <class Step>
 void attempt(Measurement& measurement, const Step& step) {
@@ -27,11 +23,12 @@ void attempt(Measurement& measurement, const Step& step) {
 
 void check_fits(const tune::Case& spec, const core::DeviceTraits& device) {
   const auto [m, n, k] = spec.shape;
-  const Index most = device.max_allocation_bytes / core::size_of(spec.types.operand);
-  const Index most_results = device.max_allocation_bytes / core::size_of(spec.types.output);
+  const Index most = device.max_allocation_bytes / core::size_of(spec.types.operand) / spec.batch;
+  const Index most_results =
+      device.max_allocation_bytes / core::size_of(spec.types.output) / spec.batch;
   if (m > most / k || k > most / n || m > most_results / n) {
     core::refuse("{} has an operand past the {} that {} can allocate at once",
-                 core::to_string(spec.shape), core::format_byte_size(device.max_allocation_bytes),
+                 tune::to_string(spec), core::format_byte_size(device.max_allocation_bytes),
                  device.name);
   }
 }
@@ -41,9 +38,9 @@ std::vector<Measurement> measure(const tune::Case& spec, const Libraries& librar
   const tune::Workload workload(spec);
   const auto bytes =
       static_cast<Index>(workload.a().size() + workload.b().size() + workload.c_bytes());
+  const tune::Reference reference(workload);
   const Rotation rotation{
-      .workload = &workload,
-      .copies = static_cast<int>(std::min(core::ceil_div(rotated_bytes, bytes), most_copies))};
+      .workload = &workload, .reference = &reference, .copies = copies_for(bytes)};
 
   std::vector<Measurement> measurements(libraries.size());
   std::vector<std::unique_ptr<Contender>> contenders(libraries.size());
@@ -51,6 +48,7 @@ std::vector<Measurement> measure(const tune::Case& spec, const Libraries& librar
   for (std::size_t i = 0; i < libraries.size(); ++i) {
     measurements[i].library = libraries[i]->name();
     measurements[i].accuracy = libraries[i]->accuracy();
+    measurements[i].variant = libraries[i]->variant();
     contestants[i].batch = [&, i](int calls) {
       attempt(measurements[i], [&] { contenders[i]->run(calls); });
     };

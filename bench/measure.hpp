@@ -11,6 +11,7 @@ namespace gemmsmith::bench {
 struct Measurement {
   std::string library, plan;
   Accuracy accuracy;
+  tune::Variant variant;
   std::optional<SelfReport> report;
   tune::Timing timing;
   tune::Verdict verdict;

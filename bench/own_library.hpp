@@ -15,12 +15,15 @@ struct Replay {
 /// Gives what to replay for a problem, within a scratch budget.
 using PlanSource = std::function<Replay(const core::Problem&, Index scratch_budget)>;
 
-/// gemmsmith through its public interface. Without `plan_source`, the planner chooses.
-std::unique_ptr<Library> own_library(std::string name, const runtime::Queue& queue,
-                                     Accuracy accuracy, PlanSource plan_source = {});
+/// One way to call gemmsmith.
+struct Usage {
+  Accuracy accuracy;
+  tune::Variant variant{};
+  bool packs_b = false;     ///< by pack(), before the timing
+  PlanSource plan_source{}; ///< without one, the planner chooses
+};
 
-/// The same, with each copy of B prepared by pack() before it is timed.
-std::unique_ptr<Library> packing_library(std::string name, const runtime::Queue& queue,
-                                         Accuracy accuracy);
+/// gemmsmith through its public interface.
+std::unique_ptr<Library> own_library(std::string name, const runtime::Queue& queue, Usage usage);
 
 } // namespace gemmsmith::bench

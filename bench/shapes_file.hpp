@@ -1,13 +1,17 @@
 #pragma once
 
-#include "io/matrix.hpp"
-#include "tune/workload.hpp"
+#include "tune/case.hpp"
+
+#include <string_view>
+#include <vector>
 
 namespace gemmsmith::bench {
 
-/// Reads a table with a header that names the columns m, n and k, and if it likes trans_a, trans_b
-/// and batch. Other columns are ignored. A row with a batch above 1 is left out, with a notice.
-std::vector<tune::Case> read_shapes(const std::string& path, const core::Types& types,
-                                    io::Notices& notices);
+/// Reads a table with a header that names the columns m, n and k, and if it likes trans_a, trans_b,
+/// batch and group. Other columns are ignored.
+std::vector<tune::Case> read_shapes(const std::string& path, const core::Types& types);
+
+/// All of shapes/standard.csv for "standard", or else the group of that name.
+std::vector<tune::Case> suite(std::string_view name, const core::Types& types);
 
 } // namespace gemmsmith::bench

@@ -2,6 +2,7 @@
 #include "bench/own_library.hpp"
 #include "bench/peers/peers.hpp"
 #include "bench/shapes_file.hpp"
+#include "cli/bench_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "io/input_file.hpp"
@@ -9,8 +10,6 @@
 #include "plan/planner.hpp"
 #include "plan/serialise.hpp"
 #include "plan/shortcut.hpp"
-
-#include <cstdio>
 
 namespace gemmsmith::cli {
 namespace {
@@ -21,27 +20,44 @@ using bench::Measurement;
 /// OpenBLAS's threads spin for about this long after a call, on the cores that a CPU device needs.
 constexpr double openblas_spin_seconds = 0.15;
 
+/// At a CPU's peak. Each library makes a dozen calls, and some are far from the peak.
+constexpr double longest_suite_call_seconds = 0.25;
+
+std::vector<tune::Case> suite_for(const std::string& name, const core::Types& types,
+                                  const core::DeviceTraits& device) {
+  std::vector<tune::Case> cases;
+  for (const tune::Case& spec : bench::suite(name, types)) {
+    const double seconds =
+        core::flops_of(tune::problem_of(spec)) / core::peak_flops(device, types.sum);
+    if (device.is_cpu && seconds > longest_suite_call_seconds) {
+      tell(fmt::format("leaving out {}: it would take this CPU too long", tune::to_string(spec)));
+    } else {
+      cases.push_back(spec);
+    }
+  }
+  return cases;
+}
+
 std::vector<tune::Case> gather_cases(const ProductOptions& product, const BenchOptions& options,
                                      const core::DeviceTraits& device) {
   const core::Types types = types_of(product);
+  plan::require_support(types.operand, device);
   std::vector<std::string> shapes = options.shapes;
-  if (shapes.empty() && !options.shapes_file) {
+  if (shapes.empty() && !options.shapes_file && options.suites.empty()) {
     shapes = {"256x256x256", "1024x1024x1024"};
     if (!device.is_cpu) shapes.emplace_back("4096x4096x4096");
   }
+  if (shapes.empty() && (product.batch > 1 || product.trans_a || product.trans_b)) {
+    core::refuse(
+        "--batch, --trans-a and --trans-b need a shape MxNxK; a list has its own columns for them");
+  }
   std::vector<tune::Case> cases;
-  if (options.shapes_file) {
-    io::Notices notices;
-    cases = bench::read_shapes(*options.shapes_file, types, notices);
-    for (const std::string& notice : notices) tell(notice);
+  if (options.shapes_file) cases = bench::read_shapes(*options.shapes_file, types);
+  for (const std::string& name : options.suites) {
+    std::ranges::move(suite_for(name, types, device), std::back_inserter(cases));
   }
-  for (const std::string& shape : shapes) {
-    cases.push_back({.types = types,
-                     .shape = core::parse_shape(shape),
-                     .trans_a = product.trans_a,
-                     .trans_b = product.trans_b});
-  }
-  plan::require_support(types.operand, device);
+  for (const std::string& shape : shapes)
+    cases.push_back(case_of(product, core::parse_shape(shape)));
   for (const tune::Case& spec : cases) bench::check_fits(spec, device);
   return cases;
 }
@@ -77,25 +93,57 @@ bench::PlanSource named_kernel(const std::string& text, Accuracy accuracy,
   };
 }
 
-/// For each accuracy: the planner's choice, and then whatever was asked for.
-Libraries own_libraries(const runtime::Queue& queue, const std::vector<Accuracy>& accuracies,
-                        const BenchOptions& options) {
-  const core::DeviceTraits& device = queue.device.traits;
+/// The bare product, unless an epilogue or weights were asked for.
+std::vector<tune::Variant> variants_of(const ProductOptions& product) {
+  const core::Types types = types_of(product);
+  std::vector<tune::Variant> variants;
+  for (const core::Compression& weights : compressions_of(product, types)) {
+    variants.push_back({.epilogue = epilogue_of(product, types), .weights = weights});
+  }
+  return variants;
+}
+
+/// As in " int8 fused".
+std::string suffix_of(const tune::Variant& variant) {
+  return (variant.weights.bits > 0 ? ' ' + tune::name_of(variant.weights) : "") +
+         (variant.epilogue == core::Epilogue{} ? "" : " fused");
+}
+
+/// Ours and then the peers.
+struct Field {
   Libraries libraries;
+  std::vector<std::size_t> bare; ///< ours as the planner runs the bare product, in each accuracy
+  std::size_t first_peer = 0;
+};
+
+/// For each accuracy: the bare product, and then whatever was asked for.
+Field own_field(const runtime::Queue& queue, const ProductOptions& product,
+                const BenchOptions& options) {
+  const core::DeviceTraits& device = queue.device.traits;
+  const std::vector<Accuracy> accuracies = accuracies_of(product);
+  Field field;
   for (const Accuracy accuracy : accuracies) {
     const std::string name =
         accuracies.size() > 1 ? "gemmsmith " + core::to_string(accuracy) : "gemmsmith";
-    const auto add = [&](const std::string& what, const bench::PlanSource& source) {
-      libraries.push_back(
-          bench::own_library(fmt::format("{} {}", name, what), queue, accuracy, source));
+    const auto add = [&](const std::string& detail, const bench::Usage& usage) {
+      field.libraries.push_back(
+          bench::own_library(name + suffix_of(usage.variant) + detail, queue, usage));
     };
-    libraries.push_back(bench::own_library(name, queue, accuracy));
-    if (options.packed)
-      libraries.push_back(bench::packing_library(name + " packed", queue, accuracy));
-    for (const std::string& text : options.kernels) add(text, named_kernel(text, accuracy, device));
-    if (const auto& path = options.plan_file) add(*path, saved_plan(*path, accuracy, device));
+    field.bare.push_back(field.libraries.size());
+    add("", {.accuracy = accuracy});
+    if (options.packed) add(" packed", {.accuracy = accuracy, .packs_b = true});
+    for (const tune::Variant& variant : variants_of(product)) {
+      const auto replay = [&](const std::string& what, const bench::PlanSource& source) {
+        add(' ' + what, {.accuracy = accuracy, .variant = variant, .plan_source = source});
+      };
+      if (variant != tune::Variant{}) add("", {.accuracy = accuracy, .variant = variant});
+      for (const std::string& text : options.kernels)
+        replay(text, named_kernel(text, accuracy, device));
+      if (const auto& path = options.plan_file) replay(*path, saved_plan(*path, accuracy, device));
+    }
   }
-  return libraries;
+  field.first_peer = field.libraries.size();
+  return field;
 }
 
 std::optional<double> loosest_tolerance(const Libraries& libraries) {
@@ -116,18 +164,18 @@ void add_peers(Libraries& libraries, const runtime::Queue& queue, const core::Ty
       tell(fmt::format("leaving out {}: {}", peer, error.what()));
     }
   };
-  const auto require_real = [&types] {
-    if (types.operand == types.sum) return;
-    core::fail(Status::unsupported, "it has no {} GEMM that sums in f32",
-               core::name_of(types.operand));
+  const auto require_blas_types = [&types] {
+    if (types.operand == core::total_type(types) && types.output == types.operand) return;
+    core::fail(Status::unsupported, "it has no {} GEMM that sums in {}", core::to_string(types),
+               core::name_of(types.sum));
   };
   add("clblast", [&] {
-    require_real();
+    require_blas_types();
     std::ranges::move(bench::clblast_libraries(queue, options.clblast_file),
                       std::back_inserter(libraries));
   });
   add("openblas", [&] {
-    require_real();
+    require_blas_types();
     libraries.push_back(bench::openblas_library(queue.device.traits));
   });
   add("cublas", [&] {
@@ -139,59 +187,28 @@ void add_peers(Libraries& libraries, const runtime::Queue& queue, const core::Ty
   });
 }
 
-/// A wrong result has no speed.
-std::optional<double> gflops(const tune::Case& spec, const Measurement& measurement) {
-  if (!measurement.verdict.correct) return std::nullopt;
-  return core::flops_of(spec.shape) / measurement.timing.seconds / 1e9;
+tune::Schedule schedule_for(const Libraries& libraries, const BenchOptions& options,
+                            const core::DeviceTraits& device) {
+  const bool shares_cores =
+      device.is_cpu && std::ranges::any_of(libraries, [](const auto& library) {
+        return library->name() == "openblas";
+      });
+  return {.samples = options.samples.value_or(options.suites.empty() ? 9 : 5),
+          .sample_seconds = options.sample_ms / 1e3,
+          .pause_seconds = shares_cores ? openblas_spin_seconds : 0,
+          .lead_in = device.is_cpu ? 0 : 2};
 }
 
-Json to_row(const tune::Case& spec, const Measurement& measurement,
-            const core::DeviceTraits& device) {
-  const auto& report = measurement.report;
-  return {{"m", spec.shape.m},
-          {"n", spec.shape.n},
-          {"k", spec.shape.k},
-          {"batch", 1},
-          {"trans_a", spec.trans_a},
-          {"trans_b", spec.trans_b},
-          {"dtype", core::name_of(spec.types.operand)},
-          {"out_dtype", core::name_of(spec.types.output)},
-          {"accuracy", to_json(measurement.accuracy)},
-          {"precision", report ? Json(core::name_of(report->precision)) : Json()},
-          {"library", measurement.library},
-          {"plan", measurement.plan},
-          {"gflops", to_json(gflops(spec, measurement))},
-          {"seconds", measurement.timing.seconds},
-          {"cv", measurement.timing.cv},
-          {"error", measurement.verdict.error},
-          {"error_estimate", to_json(report ? report->error_estimate : std::nullopt)},
-          {"correct", measurement.verdict.correct},
-          {"device", device.name}};
-}
-
-void print_row(const tune::Case& spec, const Measurement& measurement, const Measurement& ours) {
-  const auto speed = gflops(spec, measurement);
-  const auto our_speed = gflops(spec, ours);
-  const bool compares = speed && our_speed && &measurement != &ours;
-  std::string plan = measurement.plan;
-  if (const auto& report = measurement.report; report && measurement.accuracy.tolerance()) {
-    plan += ", " + describe(report->precision, report->error_estimate);
+/// For one of our libraries. One that refuses only some of the shapes has done nothing wrong.
+int exit_status_of(std::size_t library, std::span<const Heat> heats) {
+  bool ran = heats.empty();
+  for (const Heat& heat : heats) {
+    const Measurement& measurement = heat.measurements[library];
+    if (measurement.failure && exit_status(*measurement.failure) == exit_bad_input) continue;
+    if (!measurement.verdict.correct) return exit_failed;
+    ran = true;
   }
-  fmt::print("{:<20} {:<16} {:>9} {:>5.1f}% {:>8.1e} {:>6}  {}\n",
-             core::to_string(spec.shape) + ' ' + transposes(spec.trans_a, spec.trans_b),
-             measurement.library, speed ? fmt::format("{:.1f}", *speed) : "WRONG",
-             100 * measurement.timing.cv, measurement.verdict.error,
-             compares ? fmt::format("{:.2f}x", *our_speed / *speed) : "", plan);
-  std::fflush(stdout);
-}
-
-/// Says what went wrong, if anything, and gives the exit status for it.
-int report_fault(const tune::Case& spec, const Measurement& measurement) {
-  if (measurement.verdict.correct) return exit_done;
-  const auto& failure = measurement.failure;
-  tell(fmt::format("{} at {}: {}", measurement.library, core::to_string(spec.shape),
-                   failure ? failure->what() : "the result is wrong"));
-  return failure ? exit_status(*failure) : exit_failed;
+  return ran ? exit_done : exit_bad_input;
 }
 
 } // namespace
@@ -202,38 +219,30 @@ int run_bench(const CommonOptions& common, const ProductOptions& product,
       runtime::open_queue(runtime::all_devices().at(runtime::find_device(common.device)));
   const core::DeviceTraits& device = queue.device.traits;
   const std::vector<tune::Case> cases = gather_cases(product, options, device);
-  Libraries libraries = own_libraries(queue, accuracies_of(product), options);
-  const std::size_t own_count = libraries.size();
-  add_peers(libraries, queue, cases.front().types, options);
+  Field field = own_field(queue, product, options);
+  add_peers(field.libraries, queue, types_of(product), options);
+  const tune::Schedule schedule = schedule_for(field.libraries, options, device);
 
-  const bool shares_cores =
-      device.is_cpu && std::ranges::any_of(libraries, [](const auto& library) {
-        return library->name() == "openblas";
-      });
-  const tune::Schedule schedule{.samples = options.samples,
-                                .pause_seconds = shares_cores ? openblas_spin_seconds : 0,
-                                .lead_in = device.is_cpu ? 0 : 2};
-  if (!common.json) {
-    fmt::print("{} on {}\n{:<20} {:<16} {:>9} {:>6} {:>8} {:>6}  plan\n",
-               core::to_string(cases.front().types), device.name, "shape", "library", "GFLOPS",
-               "cv", "error", "ours");
-    std::fflush(stdout);
+  const bench::DeviceLimits limits = bench::measure_limits(queue, schedule);
+  if (!common.json) print_heading(types_of(product), device, limits);
+  std::vector<Heat> heats;
+  for (const tune::Case& spec : cases) {
+    heats.push_back(
+        {.spec = spec, .measurements = bench::measure(spec, field.libraries, schedule)});
+    tell_faults(heats.back());
+    if (!common.json) print_rows(heats.back());
+  }
+  if (common.json) print_json(to_rows(heats, device, limits));
+  if (heats.size() > 1) {
+    fmt::print(common.json ? stderr : stdout, "{}", summary(heats, field.bare, field.first_peer));
   }
 
   int status = exit_done;
-  Json rows = Json::array();
-  for (const tune::Case& spec : cases) {
-    const std::vector<Measurement> measurements = bench::measure(spec, libraries, schedule);
-    for (std::size_t i = 0; i < measurements.size(); ++i) {
-      const Measurement& measurement = measurements[i];
-      const int fault = report_fault(spec, measurement);
-      if (i < own_count) status = std::max(status, fault);
-      if (measurement.failure) continue;
-      rows.push_back(to_row(spec, measurement, device));
-      if (!common.json) print_row(spec, measurement, measurements.front());
-    }
+  for (std::size_t i = 0; i < field.first_peer; ++i) {
+    // A failure while running outranks a refusal.
+    if (const int own = exit_status_of(i, heats); own != exit_done && status != exit_failed)
+      status = own;
   }
-  if (common.json) print_json(rows);
   return status;
 }
 

@@ -4,6 +4,15 @@
 #include "io/matrix_file.hpp"
 
 namespace gemmsmith::cli {
+namespace {
+
+void require_real(std::string_view flag, const core::Types& types) {
+  if (core::is_complex(types.operand)) {
+    core::refuse("{} needs real matrices, but these are {}", flag, core::name_of(types.operand));
+  }
+}
+
+} // namespace
 
 Accuracy accuracy_of(const ProductOptions& product) {
   return io::about_file("--accuracy", [&] { return core::parse_accuracy(product.accuracy); });
@@ -22,6 +31,56 @@ core::Types types_of(const ProductOptions& product, Type default_type) {
   const core::Types types = core::types_for(operand, product.output_type.value_or(operand));
   io::about_file("--out-dtype", [&types] { core::check_types(types); });
   return types;
+}
+
+std::vector<core::Compression> compressions_of(const ProductOptions& product,
+                                               const core::Types& types) {
+  if (product.weight_bits.empty()) {
+    if (product.block) core::refuse("--block needs --weights, which it cuts into blocks");
+    return {{}};
+  }
+  require_real("--weights", types);
+  std::vector<core::Compression> compressions;
+  compressions.reserve(product.weight_bits.size());
+  for (const int bits : product.weight_bits) {
+    compressions.push_back(
+        {.bits = bits,
+         .block = product.block.value_or(gemmsmith_default_compress_options().block)});
+  }
+  return compressions;
+}
+
+core::Compression compression_of(const ProductOptions& product, const core::Types& types) {
+  if (product.weight_bits.size() > 1)
+    core::refuse("--weights must be int8 or int4; only bench takes both");
+  return compressions_of(product, types).front();
+}
+
+core::Epilogue epilogue_of(const ProductOptions& product, const core::Types& types) {
+  if (product.activation != Activation::none) require_real("--activation", types);
+  core::Epilogue epilogue{.bias_is_column = product.bias_is_column.value_or(false),
+                          .activation = product.activation};
+  if (product.bias_is_column.has_value()) epilogue.bias = core::total_type(types);
+  return epilogue;
+}
+
+tune::Case case_of(const ProductOptions& product, const core::Shape& shape) {
+  return {.types = types_of(product),
+          .shape = shape,
+          .trans_a = product.trans_a,
+          .trans_b = product.trans_b,
+          .batch = product.batch};
+}
+
+core::Problem problem_of(const ProductOptions& product, const core::Shape& shape) {
+  const tune::Case spec = case_of(product, shape);
+  const auto [m, n, k] = shape;
+  const core::Index most = (core::Index{1} << 56) / spec.batch;
+  if (m > most / k || n > most / k || m > most / n) {
+    core::refuse("{} has an operand of more than 2^56 elements", tune::to_string(spec));
+  }
+  return tune::problem_of(spec, {.epilogue = epilogue_of(product, spec.types),
+                                 .weights = compression_of(product, spec.types)});
 }
 
 } // namespace gemmsmith::cli

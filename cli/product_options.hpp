@@ -1,7 +1,7 @@
 // What the command line says of a product, and of multiplying or timing it.
 #pragma once
 
-#include "core/types.hpp"
+#include "tune/case.hpp"
 
 #include <optional>
 #include <string>
@@ -14,6 +14,11 @@ struct ProductOptions {
   bool trans_a = false, trans_b = false;
   std::optional<Type> type, output_type;
   std::string accuracy = "full";
+  core::Index batch = 1;
+  std::optional<bool> bias_is_column; ///< if there is a bias
+  Activation activation = Activation::none;
+  std::vector<int> weight_bits; ///< only bench takes several
+  std::optional<int> block;
 };
 
 /// Of --accuracy, which only bench lets be a list.
@@ -22,6 +27,18 @@ std::vector<Accuracy> accuracies_of(const ProductOptions& product);
 
 /// Refuses an --out-dtype that the operands cannot have.
 core::Types types_of(const ProductOptions& product, Type default_type = Type::f32);
+
+/// Of --weights and --block: one for each width, or one without compression.
+std::vector<core::Compression> compressions_of(const ProductOptions& product,
+                                               const core::Types& types);
+core::Compression compression_of(const ProductOptions& product, const core::Types& types);
+
+core::Epilogue epilogue_of(const ProductOptions& product, const core::Types& types);
+
+tune::Case case_of(const ProductOptions& product, const core::Shape& shape);
+
+/// On dense operands: the types, transposes, batch, epilogue and weights, but not the accuracy.
+core::Problem problem_of(const ProductOptions& product, const core::Shape& shape);
 
 struct MultiplyOptions {
   std::string a;
@@ -32,9 +49,10 @@ struct MultiplyOptions {
 };
 
 struct BenchOptions {
-  std::vector<std::string> shapes, peers, kernels;
+  std::vector<std::string> shapes, suites, peers, kernels;
   std::optional<std::string> shapes_file, plan_file, clblast_file;
-  int samples = 9;
+  std::optional<int> samples;
+  int sample_ms = 50;
   bool packed = false;
 };
 

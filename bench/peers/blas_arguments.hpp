@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/error.hpp"
-#include "tune/workload.hpp"
+#include "tune/case.hpp"
 
 #include <limits>
 
@@ -16,7 +16,10 @@ struct BlasArguments {
       : trans_a(spec.trans_a ? transpose : no_transpose),
         trans_b(spec.trans_b ? transpose : no_transpose), m(narrow(spec.shape.m)),
         n(narrow(spec.shape.n)), k(narrow(spec.shape.k)), lda(spec.trans_a ? m : k),
-        ldb(spec.trans_b ? k : n) {}
+        ldb(spec.trans_b ? k : n), batch(narrow(spec.batch)),
+        a_stride(static_cast<std::size_t>(spec.shape.m * spec.shape.k)),
+        b_stride(static_cast<std::size_t>(spec.shape.k * spec.shape.n)),
+        c_stride(static_cast<std::size_t>(spec.shape.m * spec.shape.n)) {}
 
   static Size narrow(core::Index extent) {
     if (extent > std::numeric_limits<int>::max()) {
@@ -26,7 +29,14 @@ struct BlasArguments {
   }
 
   int trans_a, trans_b;
-  Size m, n, k, lda, ldb;
+  Size m, n, k, lda, ldb, batch;
+  std::size_t a_stride, b_stride, c_stride; ///< from one matrix of the batch to the next
 };
+
+/// The letter that begins the names of BLAS's routines for `type`, which has 32 bits or more.
+constexpr char blas_letter(Type type) {
+  if (core::is_complex(type)) return type == Type::c64 ? 'c' : 'z';
+  return type == Type::f32 ? 's' : 'd';
+}
 
 } // namespace gemmsmith::bench

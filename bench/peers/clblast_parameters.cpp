@@ -21,7 +21,8 @@ std::vector<ClblastParameters> clblast_candidates(const core::DeviceTraits& devi
       {0, 1, 32, 2,  8,  8,  16, 16, 16,  64, 1, 1, 0, 0, 1, 2},
       {0, 1, 32, 2, 16, 16,  64, 16, 16,  64, 1, 1, 0, 0, 4, 4},
   };
-  if (type == Type::f64) {
+  if (type == Type::c128) return sets;
+  if (type != Type::f32) {
     sets.push_back({0, 1, 16, 2, 16, 16, 128, 16, 16,  64, 1, 1, 1, 1, 2, 2});
     return sets;
   }

@@ -10,6 +10,10 @@ namespace {
 
 using GemmEx = int(void*, int, int, int, int, int, const void*, const void*, int, int, const void*,
                    int, int, const void*, void*, int, int, int, int);
+using Stride = long long;
+using GemmStridedBatchedEx = int(void*, int, int, int, int, int, const void*, const void*, int, int,
+                                 Stride, const void*, int, int, Stride, const void*, void*, int,
+                                 int, Stride, int, int, int);
 
 // Of cublasComputeType_t and cublasGemmAlgo_t.
 constexpr int compute_f32 = 68, compute_f64 = 70, compute_tf32 = 77;
@@ -20,6 +24,8 @@ int cuda_type(Type type) {
   switch (type) {
     case Type::f64: return 1;
     case Type::f16: return 2;
+    case Type::c64: return 4;
+    case Type::c128: return 5;
     case Type::bf16: return 14;
     default: break;
   }
@@ -86,12 +92,13 @@ class CudaStorage final : public Storage {
 
 class CublasContender final : public Contender {
  public:
-  CublasContender(const Rotation& rotation, const SharedLibrary& cuda, void* handle, GemmEx* gemm,
-                  int compute_type, std::string plan)
+  CublasContender(const Rotation& rotation, const SharedLibrary& cuda, const SharedLibrary& cublas,
+                  void* handle, int compute_type, std::string plan)
       : Contender(rotation,
                   [&](std::size_t bytes) { return std::make_unique<CudaStorage>(cuda, bytes); }),
-        cuda_(cuda), handle_(handle), gemm_(gemm), compute_type_(compute_type),
-        call_(rotation.workload->spec()), plan_(std::move(plan)) {}
+        cuda_(cuda), handle_(handle), gemm_(cublas.function<GemmEx>("cublasGemmEx")),
+        batched_(cublas.function<GemmStridedBatchedEx>("cublasGemmStridedBatchedEx")),
+        compute_type_(compute_type), call_(rotation.workload->spec()), plan_(std::move(plan)) {}
 
   [[nodiscard]] std::string plan() const override { return plan_; }
 
@@ -103,12 +110,21 @@ class CublasContender final : public Contender {
     };
     const tune::Case& spec = workload().spec();
     const Type in = spec.types.operand, out = spec.types.output;
-    const int status = core::with_real(spec.types.sum, [&]<class Real>(Real zero) {
-      const Real one = 1;
+    const int trans_a = spec.trans_a ? 1 : 0, trans_b = spec.trans_b ? 1 : 0;
+    const int status = core::with_real(spec.types.sum, [&]<class Real>(Real) {
+      // Of a real product, only the real parts are read.
+      alignas(16) const std::array<Real, 2> one{1, 0}, zero{0, 0};
       // cuBLAS is column major, so it computes the transpose: B first, then A.
-      return gemm_(handle_, spec.trans_b ? 1 : 0, spec.trans_a ? 1 : 0, call_.n, call_.m, call_.k,
-                   &one, at(b, in), cuda_type(in), call_.ldb, at(a, in), cuda_type(in), call_.lda,
-                   &zero, at(c, out), cuda_type(out), call_.n, compute_type_, default_algorithm);
+      if (call_.batch == 1) {
+        return gemm_(handle_, trans_b, trans_a, call_.n, call_.m, call_.k, one.data(), at(b, in),
+                     cuda_type(in), call_.ldb, at(a, in), cuda_type(in), call_.lda, zero.data(),
+                     at(c, out), cuda_type(out), call_.n, compute_type_, default_algorithm);
+      }
+      return batched_(handle_, trans_b, trans_a, call_.n, call_.m, call_.k, one.data(), at(b, in),
+                      cuda_type(in), call_.ldb, static_cast<Stride>(call_.b_stride), at(a, in),
+                      cuda_type(in), call_.lda, static_cast<Stride>(call_.a_stride), zero.data(),
+                      at(c, out), cuda_type(out), call_.n, static_cast<Stride>(call_.c_stride),
+                      call_.batch, compute_type_, default_algorithm);
     });
     if (status != 0) core::fail(Status::device_error, "its GEMM failed with status {}", status);
   }
@@ -119,6 +135,7 @@ class CublasContender final : public Contender {
   SharedLibrary cuda_;
   void* handle_;
   GemmEx* gemm_;
+  GemmStridedBatchedEx* batched_;
   int compute_type_;
   BlasArguments<int> call_;
   std::string plan_;
@@ -147,7 +164,7 @@ class Cublas final : public Library {
   std::unique_ptr<Contender> load(const Rotation& rotation) override {
     const int in_f32 = tf32_tolerance_ ? compute_tf32 : compute_f32;
     return std::make_unique<CublasContender>(
-        rotation, cuda_, handle_.get(), cublas_.function<GemmEx>("cublasGemmEx"),
+        rotation, cuda_, cublas_, handle_.get(),
         rotation.workload->spec().types.sum == Type::f64 ? compute_f64 : in_f32,
         fmt::format("version {}.{}.{}", version_ / 10000, version_ / 100 % 100, version_ % 100));
   }

@@ -1,16 +1,19 @@
 #include "bench/peers/blas_arguments.hpp"
 #include "bench/peers/peers.hpp"
 #include "bench/peers/shared_library.hpp"
+#include "tune/parallel.hpp"
 
 #include <algorithm>
+#include <array>
 #include <new>
 
 namespace gemmsmith::bench {
 namespace {
 
-template <class Real>
-using Gemm = void(int, int, int, int, int, int, Real, const Real*, int, const Real*, int, Real,
-                  Real*, int);
+/// Real scalars go by value, and complex ones by address.
+template <class Scalar>
+using Gemm = void(int, int, int, int, int, int, Scalar, const void*, int, const void*, int, Scalar,
+                  void*, int);
 
 class HostStorage final : public Storage {
  public:
@@ -36,28 +39,67 @@ class HostStorage final : public Storage {
   std::unique_ptr<std::byte, Free> bytes_;
 };
 
-template <class Real>
+/// It has no batched routine, so a batch is a loop. Either each product gets all the threads, or
+/// each thread gets some of the products, whichever is faster.
+template <class Scalar>
 class OpenblasContender final : public Contender {
  public:
-  OpenblasContender(const Rotation& rotation, Gemm<Real>* gemm, std::string plan)
+  OpenblasContender(const Rotation& rotation, const SharedLibrary& library, int threads, Scalar one,
+                    Scalar zero)
       : Contender(rotation, [](std::size_t bytes) { return std::make_unique<HostStorage>(bytes); }),
-        gemm_(gemm), call_(rotation.workload->spec()), plan_(std::move(plan)) {}
+        gemm_(library.function<Gemm<Scalar>>(
+            fmt::format("cblas_{}gemm", blas_letter(workload().spec().types.operand)).c_str())),
+        set_threads_(library.function<void(int)>("openblas_set_num_threads")),
+        core_(library.function<char*()>("openblas_get_corename")()), threads_(threads), one_(one),
+        zero_(zero), call_(workload().spec()) {}
 
-  [[nodiscard]] std::string plan() const override { return plan_; }
-
- protected:
-  void enqueue(Place a, Place b, Place c) override {
-    const auto at = [](Place place) { return static_cast<Real*>(place.handle) + place.offset; };
-    gemm_(BlasArguments<int>::row_major, call_.trans_a, call_.trans_b, call_.m, call_.n, call_.k, 1,
-          at(a), call_.lda, at(b), call_.ldb, 0, at(c), call_.n);
+  [[nodiscard]] std::string plan() const override {
+    return fmt::format("{}, {} threads{}", core_, threads_,
+                       shares_out_ ? ", each with its own products" : "");
   }
 
-  void finish() override {}
+  void choose_threading() {
+    if (call_.batch == 1) return;
+    const double together = trial_seconds();
+    shares_out_ = true;
+    shares_out_ = trial_seconds() < together;
+  }
+
+ protected:
+  void begin_run() override { set_threads_(shares_out_ ? 1 : threads_); }
+
+  void enqueue(Place a, Place b, Place c) override { queued_.push_back({a, b, c}); }
+
+  // All calls run here, so that threads start once, as they would in a pool.
+  void finish() override {
+    tune::in_parallel(call_.batch, shares_out_ ? threads_ : 1, [this](Index first, Index end) {
+      for (const auto& [a, b, c] : queued_) {
+        for (Index index = first; index < end; ++index) multiply(a, b, c, index);
+      }
+    });
+    queued_.clear();
+  }
 
  private:
-  Gemm<Real>* gemm_;
+  void multiply(Place a, Place b, Place c, Index index) const {
+    const auto size = static_cast<std::size_t>(core::size_of(workload().spec().types.operand));
+    const auto at = [&](Place place, std::size_t stride) {
+      return static_cast<std::byte*>(place.handle) +
+             (place.offset + static_cast<std::size_t>(index) * stride) * size;
+    };
+    gemm_(BlasArguments<int>::row_major, call_.trans_a, call_.trans_b, call_.m, call_.n, call_.k,
+          one_, at(a, call_.a_stride), call_.lda, at(b, call_.b_stride), call_.ldb, zero_,
+          at(c, call_.c_stride), call_.n);
+  }
+
+  Gemm<Scalar>* gemm_;
+  void (*set_threads_)(int);
+  std::string core_;
+  int threads_;
+  Scalar one_, zero_;
   BlasArguments<int> call_;
-  std::string plan_;
+  bool shares_out_ = false;
+  std::vector<std::array<Place, 3>> queued_;
 };
 
 class Openblas final : public Library {
@@ -66,23 +108,31 @@ class Openblas final : public Library {
     if (device.architecture == core::ArchitectureId::cpu) {
       library_.function<void(int)>("openblas_set_num_threads")(device.compute_units);
     }
-    plan_ = fmt::format("{}, {} threads", library_.function<char*()>("openblas_get_corename")(),
-                        library_.function<int()>("openblas_get_num_threads")());
+    threads_ = library_.function<int()>("openblas_get_num_threads")();
   }
 
   [[nodiscard]] std::string name() const override { return "openblas"; }
 
   std::unique_ptr<Contender> load(const Rotation& rotation) override {
-    const Type type = rotation.workload->spec().types.operand;
-    return core::with_real(type, [&]<class Real>(Real) -> std::unique_ptr<Contender> {
-      auto* gemm = library_.function<Gemm<Real>>(type == Type::f32 ? "cblas_sgemm" : "cblas_dgemm");
-      return std::make_unique<OpenblasContender<Real>>(rotation, gemm, plan_);
+    const core::Types& types = rotation.workload->spec().types;
+    return core::with_real(types.sum, [&]<class Real>(Real) {
+      static constexpr std::complex<Real> one = 1, zero = 0;
+      return core::is_complex(types.operand) ? load_with<const void*>(rotation, &one, &zero)
+                                             : load_with<Real>(rotation, 1, 0);
     });
   }
 
  private:
+  template <class Scalar>
+  std::unique_ptr<Contender> load_with(const Rotation& rotation, Scalar one, Scalar zero) {
+    auto contender =
+        std::make_unique<OpenblasContender<Scalar>>(rotation, library_, threads_, one, zero);
+    contender->choose_threading();
+    return contender;
+  }
+
   SharedLibrary library_{"libopenblas.so.0"};
-  std::string plan_;
+  int threads_ = 1;
 };
 
 } // namespace

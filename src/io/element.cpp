@@ -16,7 +16,7 @@ void with_element(Type type, const Function& function) {
   switch (type) {
     case Type::f16: function(Eigen::half{}); break;
     case Type::bf16: function(Eigen::bfloat16{}); break;
-    default: core::with_real(type, function);
+    default: core::with_real(core::component_of(type), function);
   }
 }
 

@@ -1,4 +1,4 @@
-// The values of elements of every type, on the host.
+// The values of elements of every type, on the host. A complex element is two values.
 #pragma once
 
 #include "core/types.hpp"

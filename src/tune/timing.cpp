@@ -32,7 +32,12 @@ std::vector<Timing> race(std::span<const Contestant> contestants, const Schedule
     for (std::size_t i = 0; i < contestants.size(); ++i) {
       const Contestant& contestant = contestants[i];
       std::this_thread::sleep_for(std::chrono::duration<double>(schedule.pause_seconds));
-      if (schedule.lead_in > 0) contestant.batch(schedule.lead_in * contestant.calls);
+      if (schedule.lead_in > 0) {
+        // A call that outlasts a whole lead-in is enough for one.
+        const bool is_long =
+            round > 0 && samples[i].back() > schedule.lead_in * schedule.sample_seconds;
+        contestant.batch(is_long ? 1 : schedule.lead_in * contestant.calls);
+      }
       samples[i].push_back(seconds_taken([&] { contestant.batch(contestant.calls); }) /
                            contestant.calls);
     }

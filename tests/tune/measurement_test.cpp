@@ -1,5 +1,5 @@
+#include "tune/reference.hpp"
 #include "tune/timing.hpp"
-#include "tune/workload.hpp"
 
 #include <gtest/gtest.h>
 
@@ -38,7 +38,7 @@ TEST(Workload, PassesAPlainLoopAndFailsOneWrongElement) {
   for (std::size_t i = 0; i < m * n; ++i) {
     for (std::size_t step = 0; step < k; ++step) c[i] += a[step * m + i / n] * b[step * n + i % n];
   }
-  const auto judge = [&] { return workload.judge(std::as_bytes(std::span{c})); };
+  const auto judge = [&] { return tune::Reference(workload).judge(std::as_bytes(std::span{c})); };
   EXPECT_TRUE(judge().correct);
   EXPECT_GT(judge().error, 1e-7);
   EXPECT_LT(judge().error, 1e-6);
@@ -57,9 +57,9 @@ TEST(Workload, HoldsTheWholeResultToATolerance) {
   std::memcpy(b.data(), workload.b().data(), workload.b().size());
   for (std::size_t i = 0; i < m * n; ++i) c[i] = 1.001F * a[i / n] * b[i % n];
   const auto bytes = std::as_bytes(std::span{c});
-  EXPECT_FALSE(workload.judge(bytes).correct);
-  EXPECT_FALSE(workload.judge(bytes, 0.9e-3).correct);
-  EXPECT_TRUE(workload.judge(bytes, 1.1e-3).correct);
+  EXPECT_FALSE(tune::Reference(workload).judge(bytes).correct);
+  EXPECT_FALSE(tune::Reference(workload).judge(bytes, 0.9e-3).correct);
+  EXPECT_TRUE(tune::Reference(workload).judge(bytes, 1.1e-3).correct);
 }
 
 } // namespace

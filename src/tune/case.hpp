@@ -1,0 +1,41 @@
+// What there is to time.
+#pragma once
+
+#include "core/problem.hpp"
+
+#include <string>
+
+namespace gemmsmith::tune {
+
+using core::Index;
+
+/// A product of dense, row-major arrays, each stored as it is or as its transpose.
+struct Case {
+  core::Types types{};
+  core::Shape shape;
+  bool trans_a = false, trans_b = false;
+  Index batch = 1;     ///< each product has matrices of its own, which follow one another
+  std::string group{}; ///< of the list that it came from
+};
+
+/// What a call does besides, or in place of, the bare product.
+struct Variant {
+  core::Epilogue epilogue{};
+  core::Compression weights{}; ///< of B
+
+  bool operator==(const Variant&) const = default;
+};
+
+/// With compressed weights, all products of a batch share them.
+core::Problem problem_of(const Case& spec, const Variant& variant = {});
+
+/// The bytes that a call moves if it touches each element once.
+double least_traffic(const Case& spec, const Variant& variant = {});
+
+/// As in "64x64x32 NT" or "96 of 64x64x32 NT".
+std::string to_string(const Case& spec);
+
+/// As in "int8".
+std::string name_of(const core::Compression& weights);
+
+} // namespace gemmsmith::tune
