@@ -20,10 +20,13 @@ constexpr int copies_for(Index bytes) {
   return static_cast<int>(std::min<Index>(core::ceil_div(rotated_bytes, bytes), 256));
 }
 
+class WeightStore;
+
 /// Operands are held in several copies that calls take in turn, so that no cache holds them.
 struct Rotation {
   const tune::Workload* workload = nullptr;
   const tune::Reference* reference = nullptr; ///< for the bare product
+  WeightStore* weights = nullptr;
   int copies = 1;
 };
 

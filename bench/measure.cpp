@@ -1,5 +1,6 @@
 #include "bench/measure.hpp"
 
+#include "bench/weight_store.hpp"
 #include "core/error.hpp"
 #include "core/text.hpp"
 
@@ -39,8 +40,9 @@ std::vector<Measurement> measure(const tune::Case& spec, const Libraries& librar
   const auto bytes =
       static_cast<Index>(workload.a().size() + workload.b().size() + workload.c_bytes());
   const tune::Reference reference(workload);
+  WeightStore weights(workload);
   const Rotation rotation{
-      .workload = &workload, .reference = &reference, .copies = copies_for(bytes)};
+      .workload = &workload, .reference = &reference, .weights = &weights, .copies = copies_for(bytes)};
 
   std::vector<Measurement> measurements(libraries.size());
   std::vector<std::unique_ptr<Contender>> contenders(libraries.size());

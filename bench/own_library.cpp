@@ -2,15 +2,13 @@
 
 #include "api/handles.hpp"
 #include "bench/opencl_contender.hpp"
-#include "gemmsmith/gemmsmith.hpp"
+#include "bench/weight_store.hpp"
 
 #include <optional>
 #include <utility>
 
 namespace gemmsmith::bench {
 namespace {
-
-bool prepares_b(const Usage& usage) { return usage.packs_b || usage.variant.weights.bits > 0; }
 
 View view_of(void* buffer, std::size_t offset, Type type, const core::Layout& layout) {
   return View{gemmsmith_buffer_view(static_cast<gemmsmith_type>(type), static_cast<cl_mem>(buffer),
@@ -21,8 +19,9 @@ View view_of(void* buffer, std::size_t offset, Type type, const core::Layout& la
 class OwnContender final : public OpenclContender {
  public:
   OwnContender(const Rotation& rotation, const Context& context, const Usage& usage)
-      : OpenclContender(rotation, context.raw()->engine.queue()), context_(context), usage_(usage),
+      : OpenclContender(rotation, context.raw()->engine.queue()), context_(context), usage_(usage), copies_(rotation.copies),
         options_{.activation = usage.variant.epilogue.activation, .accuracy = usage.accuracy} {
+    if (usage.variant.weights.bits > 0) weights_ = &rotation.weights->get(context, usage.variant);
     const core::Epilogue& epilogue = usage.variant.epilogue;
     if (!epilogue.bias) return;
     const tune::RawBytes bias = workload().bias(epilogue);
@@ -38,11 +37,13 @@ class OwnContender final : public OpenclContender {
     return SelfReport{.precision = latest_->precision(),
                       .error_estimate = latest_->error_estimate(),
                       .weights_error =
-                          compresses() ? std::optional{prepared_.front().error()} : std::nullopt};
+                          weights_ != nullptr ? std::optional{weights_->copies.front().error()} : std::nullopt};
   }
 
-  /// The problem that the library makes of these calls, before any shortcut. It takes one to see.
-  core::Problem observed_problem() {
+  /// The problem that the library makes of these calls, before any shortcut.
+  core::Problem problem() {
+    // A batch might be seen only in parts, and a plan that is asked for takes it whole.
+    if (workload().spec().batch > 1) return tune::problem_of(workload().spec(), usage_.variant);
     options_.accuracy = usage_.accuracy.mode();
     run(1);
     options_.accuracy = usage_.accuracy;
@@ -51,25 +52,14 @@ class OwnContender final : public OpenclContender {
 
  protected:
   [[nodiscard]] std::optional<tune::Reference> own_reference() const override {
-    const auto& [epilogue, weights] = usage_.variant;
+    if (weights_ != nullptr) return weights_->reference;
     if (usage_.variant == tune::Variant{}) return std::nullopt;
-    if (!compresses()) return tune::Reference(workload(), epilogue);
-    // The error of compression could hide a wrong element, so B counts as what the operand holds.
-    const execute::PreparedOperand& held = prepared_.front().raw()->prepared;
-    tune::RawBytes buffer(runtime::query<CL_MEM_SIZE>(held.elements));
-    runtime::download(queue(), held.elements, 0, buffer.bytes());
-    return tune::Reference(
-        workload(), epilogue,
-        tune::decompressed(buffer.bytes(), held.integers_start, held.layout, weights));
+    return tune::Reference(workload(), usage_.variant.epilogue);
   }
 
   void enqueue(Place a, Place b, Place c) override {
     const core::Types& types = workload().spec().types;
-    ConstView right = view(b, types.operand, workload().b_layout());
-    if (prepares_b(usage_)) {
-      if (prepared_.empty()) prepare_copies(right);
-      right = prepared_[turn_++ % prepared_.size()].view();
-    }
+    const ConstView right = in_its_form(view(b, types.operand, workload().b_layout()));
     const View left = view(a, types.operand, workload().a_layout());
     const View out = view(c, types.output, workload().c_layout());
     // The C call, since its handle leads to the plan.
@@ -82,31 +72,28 @@ class OwnContender final : public OpenclContender {
   }
 
  private:
-  [[nodiscard]] bool compresses() const { return usage_.variant.weights.bits > 0; }
-
   [[nodiscard]] View view(Place place, Type type, const core::Layout& layout) const {
     const View first = view_of(place.handle, place.offset, type, layout);
     const Index batch = workload().spec().batch;
     return batch > 1 ? first.batched(batch, layout.rows * layout.cols) : first;
   }
 
-  /// A compressed B is smaller, so it may take more copies than the other operands.
-  void prepare_copies(const ConstView& b) {
-    const auto [bits, block] = usage_.variant.weights;
-    const auto others = static_cast<Index>(workload().a().size() + workload().c_bytes());
-    do {
-      prepared_.push_back(compresses()
-                              ? compress(context_, b, Side::right, {.bits = bits, .block = block})
-                              : pack(context_, b, Side::right, {.accuracy = usage_.accuracy}));
-    } while (std::ssize(prepared_) <
-             copies_for(others + static_cast<Index>(prepared_.front().bytes())));
+  /// B itself, or the next of its prepared copies.
+  ConstView in_its_form(const ConstView& b) {
+    while (usage_.packs_b && std::ssize(packed_) < copies_) {
+      packed_.push_back(pack(context_, b, Side::right, {.accuracy = usage_.accuracy}));
+    }
+    const auto& prepared = weights_ != nullptr ? weights_->copies : packed_;
+    return prepared.empty() ? b : prepared[turn_++ % prepared.size()].view();
   }
 
   const Context& context_;
   const Usage& usage_;
+  int copies_;
   GemmOptions options_;
   cl::Buffer bias_;
-  std::vector<PreparedOperand> prepared_;
+  const WeightStore::Weights* weights_ = nullptr;
+  std::vector<PreparedOperand> packed_;
   std::size_t turn_ = 0;
   std::optional<Result> latest_;
   const execute::PreparedPlan* latest_plan_ = nullptr; ///< which `latest_` owns
@@ -122,14 +109,15 @@ class OwnLibrary final : public Library {
   [[nodiscard]] tune::Variant variant() const override { return usage_.variant; }
 
   std::unique_ptr<Contender> load(const Rotation& rotation) override {
-    if (prepares_b(usage_) && rotation.workload->spec().batch > 1) {
+    const bool prepares_b = usage_.packs_b || usage_.variant.weights.bits > 0;
+    if (prepares_b && rotation.workload->spec().batch > 1) {
       core::fail(Status::unsupported, "a prepared operand is one matrix, not a batch");
     }
     auto contender = std::make_unique<OwnContender>(rotation, context_, usage_);
     if (usage_.plan_source) {
       execute::Engine& engine = context_.raw()->engine;
       const Replay replay =
-          usage_.plan_source(contender->observed_problem(), engine.budget().scratch);
+          usage_.plan_source(contender->problem(), engine.budget().scratch);
       engine.replay(replay.problem, replay.plan);
     }
     return contender;
