@@ -71,8 +71,12 @@ void add_multiply_options(CLI::App& command, ProductOptions& product, MultiplyOp
   command.add_option("-o,--output", options.output,
                      "A .npy or .csv file (default: print the result)");
   command.add_option("--c", options.c, "The matrix that beta scales");
-  command.add_option("--alpha", options.alpha, "Default: 1");
-  command.add_option("--beta", options.beta, "Default: 1 with --c, else 0");
+  command.add_option("--alpha", options.alpha, "Real, or complex as in 1+2j (default: 1)");
+  command.add_option("--beta", options.beta, "Likewise (default: 1 with --c, else 0)");
+  command.add_option("--bias", options.bias,
+                     "A row to add to every row, or a column to every column");
+  command.add_flag("--conj-a", options.conj_a, "Use the complex conjugate of A");
+  command.add_flag("--conj-b", options.conj_b, "Use the complex conjugate of B");
   add_arithmetic_options(command, product, "the widest of the inputs");
   add_choice(command, "--decimal", options.decimal,
              std::map<std::string, char>{{"point", '.'}, {"comma", ','}},

@@ -42,9 +42,10 @@ core::Problem problem_of(const ProductOptions& product, const core::Shape& shape
 
 struct MultiplyOptions {
   std::string a;
-  std::optional<std::string> b, c, output, memory_limit;
-  double alpha = 1;
-  std::optional<double> beta;
+  std::optional<std::string> b, c, bias, output, memory_limit;
+  std::string alpha = "1";
+  std::optional<std::string> beta;
+  bool conj_a = false, conj_b = false;
   std::optional<char> decimal;
 };
 

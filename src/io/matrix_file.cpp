@@ -45,6 +45,14 @@ Matrix read_source(const std::string& source, std::optional<char> decimal, Notic
   return parse_text_matrix(bytes, decimal, notices);
 }
 
+void append_number(std::string& text, Type type, std::complex<double> value) {
+  core::with_real(core::types_for(type).sum, [&]<class Real>(Real) {
+    fmt::format_to(std::back_inserter(text), "{}", static_cast<Real>(value.real()));
+    if (!core::is_complex(type)) return;
+    fmt::format_to(std::back_inserter(text), "{:+}j", static_cast<Real>(value.imag()));
+  });
+}
+
 } // namespace
 
 Matrix read_matrix(const std::string& source, std::optional<char> decimal, Notices& notices) {
@@ -72,9 +80,17 @@ bool can_hold(const std::string& path, Type type) {
   return type != Type::bf16 || !has_extension(path, ".npy");
 }
 
-void write_matrix(const std::string& path, const Matrix& matrix) {
+void check_output(const std::string& path, const Matrix& matrix) {
   check_output_name(path);
   if (!can_hold(path, element_type(matrix))) core::refuse("{}: .npy has no bf16", path);
+  if (!matrix.stack.empty() && !has_extension(path, ".npy")) {
+    core::refuse("{}: a .csv file holds one matrix, not an array of shape {}; write a .npy", path,
+                 to_string(shape_of(matrix)));
+  }
+}
+
+void write_matrix(const std::string& path, const Matrix& matrix) {
+  check_output(path, matrix);
   core::AtomicFile file(path);
   if (has_extension(path, ".npy")) {
     file.write(npy_header(matrix));
@@ -87,23 +103,17 @@ void write_matrix(const std::string& path, const Matrix& matrix) {
 }
 
 void write_csv(const Matrix& matrix, const std::function<void(std::string_view)>& write) {
-  const core::Layout& layout = matrix.layout;
-  if (core::is_empty(layout)) return;
+  core::Layout layout = matrix.layout;
+  const Type type = element_type(matrix);
   std::string piece;
-  const auto append = [&piece](auto value, char end) {
-    fmt::format_to(std::back_inserter(piece), "{}{}", value, end);
-  };
-  const bool is_f64 = element_type(matrix) == Type::f64;
-  for (Index row = 0; row < layout.rows; ++row) {
-    for (Index col = 0; col < layout.cols; ++col) {
-      const double value = value_at(matrix, core::position(layout, row, col));
-      const char end = col + 1 < layout.cols ? ',' : '\n';
-      if (is_f64) {
-        append(value, end);
-      } else {
-        append(static_cast<float>(value), end);
+  for (; layout.offset < element_count(matrix); layout.offset += layout.rows * layout.cols) {
+    if (layout.offset > 0) piece += '\n';
+    for (Index row = 0; row < layout.rows; ++row) {
+      for (Index col = 0; col < layout.cols; ++col) {
+        append_number(piece, type, value_at(matrix, core::position(layout, row, col)));
+        piece += col + 1 < layout.cols ? ',' : '\n';
+        if (piece.size() >= csv_piece_bytes) write(std::exchange(piece, {}));
       }
-      if (piece.size() >= csv_piece_bytes) write(std::exchange(piece, {}));
     }
   }
   write(piece);

@@ -19,11 +19,15 @@ void check_output_name(const std::string& path);
 /// Whether a file of this name can hold elements of `type`: .npy has no bf16.
 bool can_hold(const std::string& path, Type type);
 
+/// Refuses what a file of this name cannot hold: only .npy has stacks.
+void check_output(const std::string& path, const Matrix& matrix);
+
 /// As .npy or .csv, by the name. The file lands whole or not at all.
 void write_matrix(const std::string& path, const Matrix& matrix);
 
 /// Hands CSV to `write` in pieces. Numbers have the fewest digits that read back exactly, as
-/// f32 if they are narrower.
+/// f32 if they are narrower, and complex ones are as in 1+2j. A blank line parts a stack's
+/// matrices.
 void write_csv(const Matrix& matrix, const std::function<void(std::string_view)>& write);
 
 /// The result of `read`, with `name` put in front of any error.

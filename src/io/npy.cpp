@@ -16,7 +16,7 @@ using core::refuse;
 constexpr std::size_t largest_header = std::size_t{1} << 20U;
 constexpr std::size_t header_alignment = 64;
 
-constexpr std::array<std::pair<std::string_view, Encoding>, 12> encodings{{
+constexpr std::array<std::pair<std::string_view, Encoding>, 14> encodings{{
     {"b1", Encoding::boolean},
     {"i1", Encoding::i8},
     {"i2", Encoding::i16},
@@ -29,6 +29,8 @@ constexpr std::array<std::pair<std::string_view, Encoding>, 12> encodings{{
     {"f2", Encoding::f16},
     {"f4", Encoding::f32},
     {"f8", Encoding::f64},
+    {"c8", Encoding::c64},
+    {"c16", Encoding::c128},
 }};
 
 /// The header is a Python dict. This is its text from the start of one key's value on.
@@ -56,8 +58,9 @@ void read_dtype(std::string_view value, RawArray& array) {
   const auto* const known =
       std::ranges::find(encodings, code, [](auto entry) { return entry.first; });
   if (known == encodings.end()) {
-    refuse("its dtype is '{}'{}, but must be a real float, an integer or bool",
-           core::excerpt(dtype), code.starts_with('c') ? " (complex)" : "");
+    refuse("its dtype is '{}', but must be bool, an integer, or a real or complex float of up to "
+           "64 bits a part",
+           core::excerpt(dtype));
   }
   array.encoding = known->second;
 }
@@ -118,14 +121,12 @@ Matrix parse_npy(std::string_view bytes, Notices& notices) {
 }
 
 std::string npy_header(const Matrix& matrix) {
-  const core::Layout& layout = matrix.layout;
-  const std::array<std::string, 3> shapes{"", fmt::format("{},", layout.rows * layout.cols),
-                                          fmt::format("{}, {}", layout.rows, layout.cols)};
-  std::string dict = fmt::format("{{'descr': '{}f{}', 'fortran_order': {}, 'shape': ({}), }}",
+  const Type type = element_type(matrix);
+  std::string dict = fmt::format("{{'descr': '{}{}{}', 'fortran_order': {}, 'shape': {}, }}",
                                  std::endian::native == std::endian::little ? '<' : '>',
-                                 core::size_of(element_type(matrix)),
-                                 core::is_column_major(layout) ? "True" : "False",
-                                 shapes.at(static_cast<std::size_t>(matrix.dimensions)));
+                                 core::is_complex(type) ? 'c' : 'f', core::size_of(type),
+                                 core::is_column_major(matrix.layout) ? "True" : "False",
+                                 to_string(shape_of(matrix)));
   const std::size_t preamble = npy_magic.size() + 4;
   dict.append(header_alignment - 1 - (preamble + dict.size()) % header_alignment, ' ');
   dict += '\n';

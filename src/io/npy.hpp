@@ -11,7 +11,8 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 Matrix parse_npy(std::string_view bytes, Notices& notices);
 
-/// What precedes the matrix's values, as they lie in memory, in a version 1 file.
+/// What precedes the matrix's values, as they lie in memory, in a version 1 file. The matrices
+/// of a stack must be row major.
 std::string npy_header(const Matrix& matrix);
 
 } // namespace gemmsmith::io

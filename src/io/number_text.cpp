@@ -1,5 +1,7 @@
 #include "io/number_text.hpp"
 
+#include "core/text.hpp"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -33,6 +35,16 @@ std::size_t leading_digits(std::string_view text) {
   return std::min(text.find_first_not_of("0123456789"), text.size());
 }
 
+/// Of the sign between two parts, which is neither the first character nor an exponent's.
+std::size_t position_of_join(std::string_view text) {
+  for (std::size_t at = 1; at < text.size(); ++at) {
+    std::string_view rest = text.substr(at);
+    const bool is_exponent = std::string_view{"eEdD"}.find(text[at - 1]) != npos;
+    if (!is_exponent && skip_any(rest, {"+", "-", "\u2212"})) return at;
+  }
+  return npos;
+}
+
 } // namespace
 
 std::optional<double> parse_number(std::string_view text, char decimal) {
@@ -62,6 +74,27 @@ std::optional<double> parse_number(std::string_view text, char decimal) {
     if (c == decimal) plain.back() = '.';
   }
   return parse_plain(plain);
+}
+
+std::optional<std::complex<double>> parse_complex(std::string_view text, char decimal) {
+  if (const auto real = parse_number(text, decimal)) return *real;
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  if (text.empty() || std::string_view{"ijIJ"}.find(text.back()) == npos) return std::nullopt;
+  text.remove_suffix(1);
+
+  const std::size_t join = position_of_join(text);
+  if (join == npos) {
+    const auto imaginary = parse_number(text, decimal);
+    return imaginary ? std::optional{std::complex{0.0, *imaginary}} : std::nullopt;
+  }
+  std::string_view rest = text.substr(join);
+  const double sign = rest.starts_with('+') ? 1 : -1;
+  skip_any(rest, {"+", "-", "\u2212"});
+  rest = core::trimmed(rest);
+  const auto real = parse_number(core::trimmed(text.substr(0, join)), decimal);
+  const auto imaginary = rest.empty() ? 1 : parse_number(rest, decimal);
+  if (!real || !imaginary) return std::nullopt;
+  return std::complex{*real, sign * *imaginary};
 }
 
 } // namespace gemmsmith::io

@@ -1,6 +1,7 @@
 // Numbers as people write them.
 #pragma once
 
+#include <complex>
 #include <optional>
 #include <string_view>
 
@@ -10,5 +11,8 @@ namespace gemmsmith::io {
 /// mark, spaces or apostrophes between groups of three digits, any minus sign, and D for E.
 /// Inf and NaN are numbers, and one too large for f64 is not.
 std::optional<double> parse_number(std::string_view text, char decimal);
+
+/// The same, or with an imaginary part: 2j, 1-2.5j, 1 + 2i, 1+i or (1+2j). A lone i or j is a name.
+std::optional<std::complex<double>> parse_complex(std::string_view text, char decimal);
 
 } // namespace gemmsmith::io

@@ -3,9 +3,6 @@
 #include "core/error.hpp"
 #include "gemmsmith/view.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -34,6 +31,8 @@ auto with_encoding(Encoding encoding, const Use& use) {
     case f16: return use(Float16{}, plain<Float16>);
     case bf16: return use(BFloat16{}, plain<BFloat16>);
     case f32: return use(float{}, plain<float>);
+    case c64: return use(std::complex<float>{}, plain<std::complex<float>>);
+    case c128: return use(std::complex<double>{}, plain<std::complex<double>>);
     case f64: break;
   }
   return use(double{}, plain<double>);
@@ -44,7 +43,29 @@ Stored load(const char* from, bool swapped) {
   std::array<char, sizeof(Stored)> bytes{};
   std::memcpy(bytes.data(), from, bytes.size());
   if (swapped) std::ranges::reverse(bytes);
-  return std::bit_cast<Stored>(bytes);
+  const auto stored = std::bit_cast<Stored>(bytes);
+  if constexpr (requires { stored.imag(); }) {
+    if (swapped) return {stored.imag(), stored.real()};
+  }
+  return stored;
+}
+
+/// In Fortran order the matrices of a stack are interleaved, element by element. This gathers each,
+/// column by column.
+template <class Value>
+void gather_matrices(std::vector<Value>& values, Sizes stack) {
+  std::ranges::reverse(stack);
+  Axes axes = dense_axes(stack);
+  std::ranges::reverse(axes);
+  const std::vector<Index> starts = offsets_of(axes);
+  std::vector<Value> gathered;
+  gathered.reserve(values.size());
+  for (const Index start : starts) {
+    for (auto at = static_cast<std::size_t>(start); at < values.size(); at += starts.size()) {
+      gathered.push_back(values[at]);
+    }
+  }
+  values = std::move(gathered);
 }
 
 } // namespace
@@ -61,22 +82,20 @@ Index byte_size(const RawArray& array) {
 }
 
 Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices) {
-  const std::vector<Index>& shape = array.shape;
-  if (shape.empty() || shape.size() > 2) {
-    core::refuse("it has {} dimensions, but a matrix has 2 and a vector 1", shape.size());
+  const Sizes& shape = array.shape;
+  if (shape.empty() || shape.size() > most_dimensions) {
+    core::refuse("it has {} dimensions, but must have from 1 to {}", shape.size(), most_dimensions);
   }
   if (const Index needed = byte_size(array); needed > std::ssize(bytes)) {
-    core::refuse("it is truncated: its header claims a shape of ({}), or {} bytes, but {} follow",
-                 fmt::join(shape, ", "), needed, bytes.size());
+    core::refuse("it is truncated: its header claims a shape of {}, or {} bytes, but {} follow",
+                 to_string(shape), needed, bytes.size());
   }
 
-  const Index rows = shape.front();
-  const Index cols = shape.size() == 2 ? shape.back() : 1;
   const bool swapped = array.byte_order != std::endian::native;
   Matrix matrix = with_encoding(array.encoding, [&]<class Stored>(Stored, auto value_of) {
     using Value = decltype(value_of(Stored{}));
     using Real = std::conditional_t<Element<Value>, Value, double>;
-    Matrix decoded = make_matrix(type_of<Real>, rows, cols);
+    Matrix decoded = make_array(type_of<Real>, shape);
     auto& values = std::get<std::vector<Real>>(decoded.values);
     bool rounded = false;
     for (std::size_t i = 0; i < values.size(); ++i) {
@@ -87,10 +106,12 @@ Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices) {
       }
     }
     if (rounded) notices.emplace_back("integers beyond 2^53 were rounded to f64");
+    if (array.column_major && !decoded.stack.empty() && !values.empty()) {
+      gather_matrices(values, decoded.stack);
+    }
     return decoded;
   });
-  matrix.layout = core::dense_operand(rows, cols, array.column_major);
-  matrix.dimensions = static_cast<int>(shape.size());
+  matrix.layout = core::dense_operand(matrix.layout.rows, matrix.layout.cols, array.column_major);
   return matrix;
 }
 

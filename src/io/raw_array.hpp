@@ -22,21 +22,24 @@ enum class Encoding : std::uint8_t {
   f16,
   bf16,
   f32,
-  f64
+  f64,
+  c64,
+  c128
 };
 
 struct RawArray {
   Encoding encoding = Encoding::f32;
   std::endian byte_order = std::endian::little;
-  std::vector<Index> shape;
+  Sizes shape;
   bool column_major = false;
 };
 
 /// Refuses a size that overflows.
 Index byte_size(const RawArray& array);
 
-/// Floats keep their type, and everything else becomes f64. Refuses anything but a matrix or a
-/// vector, and `bytes` that are too few.
+/// Floats keep their type, and everything else becomes f64. A stack is put in C order, though each
+/// of its matrices may be column major. Refuses a
+/// single number, and `bytes` that are too few.
 Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices);
 
 /// The number that `bytes` spell, least significant first.

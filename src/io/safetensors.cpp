@@ -22,7 +22,7 @@ constexpr std::size_t length_bytes = 8;
 constexpr std::uint64_t largest_header = 100'000'000; // the format's own limit
 constexpr std::size_t longest_shown_name = 200;
 
-constexpr std::array<std::pair<std::string_view, Encoding>, 13> encodings{{
+constexpr std::array<std::pair<std::string_view, Encoding>, 14> encodings{{
     {"BOOL", Encoding::boolean},
     {"I8", Encoding::i8},
     {"I16", Encoding::i16},
@@ -36,6 +36,7 @@ constexpr std::array<std::pair<std::string_view, Encoding>, 13> encodings{{
     {"BF16", Encoding::bf16},
     {"F32", Encoding::f32},
     {"F64", Encoding::f64},
+    {"C64", Encoding::c64},
 }};
 
 std::vector<Index> sizes_in(const Json& tensor, const char* key) {
@@ -64,7 +65,7 @@ Matrix read_tensor(const Json& tensor, std::string_view data, Notices& notices) 
   const auto* const known =
       std::ranges::find(encodings, dtype, [](auto entry) { return entry.first; });
   if (known == encodings.end()) {
-    refuse("its dtype is {}, but must be F64, F32, F16, BF16, an integer or BOOL",
+    refuse("its dtype is {}, but must be F64, F32, F16, BF16, C64, an integer or BOOL",
            core::excerpt(dtype));
   }
   const RawArray array{.encoding = known->second, .shape = sizes_in(tensor, "shape")};

@@ -19,7 +19,9 @@ using Cells = std::span<const std::string_view>;
 
 constexpr std::size_t most_heading_rows = 100;
 
-bool is_number(std::string_view cell) { return parse_number(cell, '.') || parse_number(cell, ','); }
+bool is_number(std::string_view cell) {
+  return parse_complex(cell, '.') || parse_complex(cell, ',');
+}
 
 bool is_missing(std::string_view cell) {
   constexpr std::array marks{"na", "n/a", "#n/a", "null", "none", "?", "-"};
@@ -121,8 +123,8 @@ char find_decimal_mark(const Table& table, const Body& body) {
   do {
     for (const std::string_view cell : numbers_of(row, body)) {
       if (cell.find_first_of(".,") == std::string_view::npos) continue;
-      const bool with_point = parse_number(cell, '.').has_value();
-      const bool with_comma = parse_number(cell, ',').has_value();
+      const bool with_point = parse_complex(cell, '.').has_value();
+      const bool with_comma = parse_complex(cell, ',').has_value();
       if (with_point != with_comma) return with_point ? '.' : ',';
       if (!with_point) continue;
       doubtful_point = doubtful_point || core::contains(cell, ".");
@@ -137,22 +139,39 @@ char find_decimal_mark(const Table& table, const Body& body) {
          doubtful_comma->first, excerpt(doubtful_comma->second));
 }
 
-void append_row(const Row& row, const Body& body, char decimal, std::vector<double>& values) {
+struct Values {
+  std::vector<double> real;
+  std::vector<double> imaginary; ///< as far as the last cell that had such a part
+
+  /// False if the cell is not a number.
+  bool append(std::string_view cell, char decimal) {
+    if (const auto value = parse_number(cell, decimal)) {
+      real.push_back(*value);
+      return true;
+    }
+    const auto value = parse_complex(cell, decimal);
+    if (!value) return false;
+    imaginary.resize(real.size());
+    real.push_back(value->real());
+    imaginary.push_back(value->imag());
+    return true;
+  }
+};
+
+void append_row(const Row& row, const Body& body, char decimal, Values& values) {
   const Cells cells = numbers_of(row, body);
   const auto margin = Cells{row.cells}.first(row.cells.size() - cells.size());
   if (!body.has_row_names && !std::ranges::all_of(margin, &std::string_view::empty)) {
     refuse("line {}, column 1 is empty, but line {} has a value there", body.first.line, row.line);
   }
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    const auto value = parse_number(cells[i], decimal);
     const std::size_t column = body.margin + i + 1;
     if (cells[i].empty()) refuse("line {}, column {} is empty", row.line, column);
-    if (!value) {
+    if (!values.append(cells[i], decimal)) {
       refuse("line {}, column {}: '{}' is not a number{}", row.line, column, excerpt(cells[i]),
              is_number(cells[i]) ? fmt::format(" with the file's decimal mark, '{}'", decimal)
                                  : "");
     }
-    values.push_back(*value);
   }
   if (const std::size_t width = numbers_of(body.first, body).size(); cells.size() != width) {
     const bool may_be_a_column = width + cells.size() == 3 && parse_number(row.text, ',') &&
@@ -170,7 +189,7 @@ Matrix parse_text_matrix(std::string_view bytes, std::optional<char> decimal, No
   const Body body = find_body(table, notices);
   const char mark = decimal ? *decimal : find_decimal_mark(table, body);
 
-  std::vector<double> values;
+  Values values;
   Index rows = 0;
   Row row = body.first;
   do {
@@ -180,12 +199,16 @@ Matrix parse_text_matrix(std::string_view bytes, std::optional<char> decimal, No
 
   const Cells first = numbers_of(body.first, body);
   const bool has_fractions =
-      std::ranges::any_of(values, [](double value) { return value != std::floor(value); });
+      std::ranges::any_of(values.real, [](double value) { return value != std::floor(value); });
   if (first.size() > 1 && !body.has_row_names && counts_from_zero(first) && has_fractions) {
     notices.push_back(fmt::format(
         "read line {} as data; if it numbers the columns, begin it with #", body.first.line));
   }
-  return {.values = std::move(values), .layout = core::dense_rows(rows, std::ssize(first))};
+  const core::Layout layout = core::dense_rows(rows, std::ssize(first));
+  if (values.imaginary.empty()) return {.values = std::move(values.real), .layout = layout};
+  std::vector<std::complex<double>> numbers(values.real.begin(), values.real.end());
+  for (std::size_t i = 0; i < values.imaginary.size(); ++i) numbers[i].imag(values.imaginary[i]);
+  return {.values = std::move(numbers), .layout = layout};
 }
 
 } // namespace gemmsmith::io

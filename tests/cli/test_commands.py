@@ -18,7 +18,7 @@ ROW_KEYS = {
     "cv",
     "error",
 }
-QUICK = ["--samples", 2, "--json"]
+QUICK = ["--samples", 2, "--sample-ms", 1, "--json"]
 
 
 def test_devices_are_listed(gemmsmith):
@@ -51,6 +51,13 @@ def test_without_a_driver_the_message_says_how_to_get_one(gemmsmith, tmp_path):
         ["bench", "8x8x8", "--peers", "mkl"],
         ["bench", "9999999x9999999x9999999"],
         ["bench", "--shapes", "absent.csv"],
+        ["bench", "--suite", "round"],
+        ["bench", "--suite", "deep", "--batch", "2"],
+        ["bench", "8x8x8", "--batch", "0"],
+        ["bench", "8x8x8", "--batch", "1099511627776"],
+        ["bench", "8x8x8", "--block", "64"],
+        ["bench", "8x8x8", "--dtype", "c64", "--weights", "int8"],
+        ["bench", "8x8x8", "--dtype", "c64", "--out-dtype", "f32"],
         ["cache", "burn"],
     ],
 )
@@ -113,12 +120,50 @@ def test_bench_reads_shapes_as_a_spreadsheet_saves_them(gemmsmith):
         b"\xef\xbb\xbfMine\r\ngroup;K;M;N;batch;trans_a\r\nx;8;4;12;1;TRUE\r\ny;8;8;8;2;0\r\n"
     )
     done = gemmsmith("bench", "--shapes", "s.csv", "--peers", "none", *QUICK)
-    assert [(row["m"], row["n"], row["k"], row["trans_a"]) for row in json.loads(done.stdout)] == [
-        (4, 12, 8, True)
+    keys = ("group", "m", "n", "k", "batch", "trans_a", "correct")
+    assert [tuple(row[key] for key in keys) for row in json.loads(done.stdout)] == [
+        ("x", 4, 12, 8, 1, True, True),
+        ("y", 8, 8, 8, 2, False, True),
     ]
-    assert "left out line 4" in done.stderr
     Path("s.csv").write_text("m,n,k\n4,four,4\n")
     assert "s.csv: line 2: n is 'four'" in gemmsmith("bench", "--shapes", "s.csv", status=2).stderr
+
+
+def test_bench_counts_the_work_and_the_traffic_of_a_complex_batch(gemmsmith):
+    product = ["7x5x3", "--batch", 11, "--dtype", "c64", "--kernel", "plain"]
+    rows = json.loads(gemmsmith("bench", *product, "--peers", "none", *QUICK).stdout)
+    assert [row["library"] for row in rows] == ["gemmsmith", "gemmsmith plain"]
+    assert rows[1]["plan"] == "plain"
+    for row in rows:
+        assert row["gflops"] * 1e9 * row["seconds"] == pytest.approx(11 * 8 * 7 * 5 * 3)
+        assert row["gbytes_per_second"] * 1e9 * row["seconds"] == pytest.approx(11 * 8 * 71)
+        assert 0 < row["error"] < 1e-6
+        assert row["copy_gbytes_per_second"] > 0 < row["empty_launch_seconds"]
+
+
+def test_bench_runs_a_variant_beside_the_bare_product(gemmsmith):
+    variant = ["--bias", "column", "--activation", "silu", "--weights", "int4", "--block", 64]
+    flags = ["--kernel", "plain", "--peers", "none", *QUICK]
+    Path("s.csv").write_text("m,n,k,batch\n70,50,100,1\n8,8,8,2\n")
+    done = gemmsmith("bench", "--shapes", "s.csv", *variant, *flags)
+    rows = json.loads(done.stdout)
+    assert [(row["library"], row["weights"], row["bias"], row["batch"]) for row in rows] == [
+        ("gemmsmith", None, None, 1),
+        ("gemmsmith int4 fused", "int4", "column", 1),
+        ("gemmsmith int4 fused plain", "int4", "column", 1),
+        ("gemmsmith", None, None, 2),
+    ]
+    assert rows[2]["plan"] == "plain"
+    assert rows[1]["error"] < 1e-5 < 0.03 < rows[1]["weights_error"] < 0.1
+    assert "at 2 of 8x8x8 NN: a prepared operand is one matrix" in done.stderr
+
+
+def test_bench_runs_a_group_of_the_standard_suite(gemmsmith):
+    assert "skinny, deep" in gemmsmith("bench", "--suite", "round", status=2).stderr
+    done = gemmsmith("bench", "--suite", "deep", "--peers", "none", *QUICK)
+    rows = json.loads(done.stdout)
+    assert (rows[0]["group"], rows[0]["k"]) == ("deep", 65536)
+    assert len(rows) + done.stderr.count("leaving out") == 2
 
 
 @pytest.mark.parametrize(("dtype", "out", "error"), [("f16", "f16", 5e-4), ("bf16", "f32", 1e-6)])
@@ -150,11 +195,15 @@ def test_bench_compares_accuracies_and_replays_a_shortcut(gemmsmith):
 
 @pytest.mark.peers
 @pytest.mark.parametrize(
-    ("dtype", "flag", "peers"),
-    [("f32", "--trans-a", "clblast,openblas,cublas"), ("f64", "--trans-b", "openblas,cublas")],
+    ("product", "peers"),
+    [
+        ("--dtype f32 --trans-a", "clblast,openblas,cublas"),
+        ("--dtype f64 --trans-b", "openblas,cublas"),
+        ("--dtype c64 --batch 9 --trans-a", "openblas,cublas"),
+    ],
 )
-def test_peers_compute_the_same_product(gemmsmith, dtype, flag, peers):
-    done = gemmsmith("bench", "70x50x30", flag, "--dtype", dtype, "--peers", peers, *QUICK)
+def test_peers_compute_the_same_product(gemmsmith, product, peers):
+    done = gemmsmith("bench", "70x50x30", *product.split(), "--peers", peers, *QUICK)
     rows = json.loads(done.stdout)
     expected = {"gemmsmith", *peers.split(",")} | (
         {"clblast-tuned"} if "clblast" in peers else set()
@@ -164,3 +213,18 @@ def test_peers_compute_the_same_product(gemmsmith, dtype, flag, peers):
         expected.remove("cublas")
     assert {row["library"] for row in rows} == expected
     assert all(row["correct"] and row["gflops"] > 0 for row in rows)
+
+
+@pytest.mark.peers
+def test_summary_follows_from_the_rows(gemmsmith):
+    done = gemmsmith("bench", "70x50x30", "140x50x30", "--peers", "openblas", *QUICK)
+    rows = json.loads(done.stdout)
+    ratios = {
+        ours["m"]: peer["seconds"] / ours["seconds"]
+        for ours, peer in zip(rows[::2], rows[1::2], strict=True)
+    }
+    worst = min(ratios, key=ratios.__getitem__)
+    assert (
+        f"gemmsmith against openblas: geometric mean {(ratios[70] * ratios[140]) ** 0.5:.2f}x"
+        f" on 2 of 2 shapes, worst {ratios[worst]:.2f}x at {worst}x50x30 NN"
+    ) in done.stderr

@@ -1,4 +1,6 @@
+import io
 import json
+import math
 import resource
 import signal
 from pathlib import Path
@@ -86,6 +88,119 @@ def test_transposes_alpha_and_beta(multiply):
     assert_same(multiply(A.T, B.T, *flags, "--dtype", "f32"), (-2 * A @ B + c).astype("f4"))
 
 
+def integers(*shape):
+    return RANDOM.integers(-4, 5, shape).astype(float)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((4, 5, 7), (4, 7, 3)),
+        ((2, 1, 5, 7), (3, 7, 3)),
+        ((5, 7), (2, 3, 7, 3)),
+        ((2, 1, 2, 1, 2, 1, 5, 7), (2, 1, 3, 1, 2, 7, 3)),
+        ((7,), (4, 7, 3)),
+        ((2, 4, 5, 7), (7,)),
+        ((1, 5, 7), (7, 3)),
+        ((0, 5, 7), (7, 3)),
+        ((2, 5, 0), (0, 3)),
+        ((1000, 1000, 1000, 1000, 1000, 0, 7), (7, 3)),
+    ],
+)
+def test_stacks_broadcast_as_in_numpy(multiply, left, right):
+    a, b = integers(*left), integers(*right)
+    product = multiply(a, b)
+    assert product.shape == np.broadcast_shapes(left[:-2], right[:-2]) + (
+        left[-2:-1] + (right[-1:] if len(right) > 1 else ())
+    )
+    if product.size > 0:
+        assert_same(product, a @ b)
+
+
+def test_stacks_in_fortran_order_transposed_and_with_a_broadcast_c(multiply):
+    a, b, c = integers(2, 3, 7, 5), integers(3, 4, 7), integers(2, 1, 1, 4)
+    np.save("old.npy", np.asfortranarray(c))
+    flags = ["--trans-a", "--trans-b", "--c", "old.npy"]
+    product = multiply(np.asfortranarray(a), np.asfortranarray(b), *flags)
+    assert_same(product, a.swapaxes(-1, -2) @ b.swapaxes(-1, -2) + c)
+
+
+def test_stack_is_printed_but_not_written_as_csv(gemmsmith):
+    a = integers(2, 5, 7)
+    save_file({"a": a, "b": B}, "m.safetensors")
+    product = ["multiply", "m.safetensors:a", "m.safetensors:b"]
+    blocks = gemmsmith(*product).stdout.split("\n\n")
+    assert_same(np.array([np.loadtxt(io.StringIO(text), delimiter=",") for text in blocks]), a @ B)
+    assert json.loads(gemmsmith(*product, "--json").stdout)["values"] == (a @ B).tolist()
+    assert "(2, 5, 3); write a .npy" in gemmsmith(*product, "-o", "c.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("left", "right"), [("<c8", "f4"), ("f2", ">c8"), ("c8", "f8"), (">c16", "c8")]
+)
+def test_complex_arrays_are_promoted_as_in_numpy(multiply, left, right):
+    a = (A + 1j * integers(5, 7) if "c" in left else A).astype(left)
+    b = (B + 1j * integers(7, 3) if "c" in right else B).astype(right)
+    assert_same(multiply(a, b), a @ b)
+
+
+def test_conjugates_and_complex_scalars(multiply):
+    a, b, c = A + 1j * integers(5, 7), B + 1j * integers(7, 3), integers(3)
+    np.save("old.npy", c)
+    flags = ["--conj-a", "--alpha", "-1+2j", "--beta", "0.5i", "--c", "old.npy"]
+    assert_same(multiply(a, b, *flags), (-1 + 2j) * a.conj() @ b + 0.5j * c)
+    assert_same(multiply(a, b, "--conj-b"), a @ b.conj())
+    assert_same(
+        multiply(A.astype("f4"), B.astype("f4"), "--alpha", "2j"), (2j * A @ B).astype("c8")
+    )
+
+
+def test_complex_text_goes_both_ways_with_numpy(gemmsmith):
+    a = A / 8 - 1j * integers(5, 7)
+    np.savetxt("a.txt", a)
+    np.save("b.npy", B)
+    gemmsmith("multiply", "a.txt", "b.npy", "-o", "c.csv")
+    assert_same(np.loadtxt("c.csv", complex, delimiter=","), a @ B)
+    values = json.loads(gemmsmith("multiply", "a.txt", "b.npy", "--json").stdout)["values"]
+    assert_same(np.array(values) @ [1, 1j], a @ B)
+
+
+def gelu(x):
+    return x / 2 * np.vectorize(math.erfc)(-x / 2**0.5)
+
+
+def gelu_tanh(x):
+    return x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3)))
+
+
+@pytest.mark.parametrize(
+    ("shape", "name", "function"),
+    [((3,), "gelu", gelu), ((1, 3), "gelu", gelu), ((5, 1), "gelu-tanh", gelu_tanh)],
+)
+def test_bias_and_activation(multiply, shape, name, function):
+    bias = RANDOM.normal(size=shape)
+    np.save("bias.npy", bias)
+    product = multiply(A, B, "--alpha", 1 / 32, "--bias", "bias.npy", "--activation", name)
+    np.testing.assert_allclose(product, function(A @ B / 32 + bias), rtol=0, atol=1e-13)
+
+
+def test_result_may_be_narrower_than_the_operands(multiply):
+    assert_same(multiply(A * 37, B, "--out-dtype", "f16"), (A * 37 @ B).astype("f2"))
+
+
+@pytest.mark.parametrize(("weights", "most"), [("int8", 0.01), ("int4", 0.15)])
+def test_reported_error_of_compressed_weights_is_the_real_one(gemmsmith, weights, most):
+    b = RANDOM.normal(size=(20, 80)).astype("f4")
+    np.save("a.npy", np.eye(80, dtype="f4").reshape(2, 40, 80))
+    np.save("b.npy", b)
+    product = ["multiply", "a.npy", "b.npy", "--trans-b", "-o", "c.npy", "--weights", weights]
+    report = json.loads(gemmsmith(*product, "--json").stdout)
+    error = np.linalg.norm(np.load("c.npy").reshape(80, 20) - b.T) / np.linalg.norm(b)
+    assert most / 10 < error < most
+    assert report["weights_error"] == pytest.approx(error, rel=1e-3)
+    assert f"error of {error:.1e}" in gemmsmith(*product).stderr
+
+
 def test_output_may_replace_an_input(multiply):
     np.save("c.npy", np.ones((5, 3)))
     assert_same(multiply(A, B, "--c", "c.npy"), A @ B + 1)
@@ -150,12 +265,21 @@ def test_text_in_and_out(gemmsmith):
         (["a.npy", "both.npz"], ["both.npz", "ZIP"]),
         (["a.npy", "a.npy"], ["a.npy", "7 columns", "5 rows", "did you mean --trans-b?"]),
         (["a.npy", "b.npy", "--trans-a"], ["leave out --trans-a"]),
-        (["a.npy", "b.npy", "--c", "a.npy"], ["5 by 7", "5 by 3"]),
+        (["a.npy", "b.npy", "--c", "a.npy"], ["(5, 7)", "(5, 3)"]),
         (["a.npy", "b.npy", "--beta", "2"], ["--beta needs --c"]),
         (["a.npy", "b.npy", "--device", "abacus"], ["abacus"]),
         (["a.npy", "b.npy", "--memory-limit", "much"], ["--memory-limit"]),
         (["tall.npy", "tall.npy", "--trans-b"], ["the result", "does not fit"]),
-        (["a.npy", "b.npy", "--out-dtype", "f16"], ["--out-dtype", "must be f64"]),
+        (["a.npy", "b.npy", "--out-dtype", "c64"], ["--out-dtype", "c64"]),
+        (["two.npy", "three.npy"], ["(2, 7, 7)", "(3, 7, 7)", "do not broadcast"]),
+        (["two.npy", "a.npy"], ["(2, 7, 7)", "(5, 7)", "did you mean --trans-b?"]),
+        (["a.npy", "two.npy", "--weights", "int8"], ["--weights", "two.npy", "stack"]),
+        (["a.npy", "b.npy", "--weights", "int8,int4"], ["--weights", "only bench"]),
+        (["a.npy", "b.npy", "--bias", "b.npy"], ["(7, 3)", "(1, 3)", "(5, 1)"]),
+        (["a.npy", "b.npy", "--alpha", "1,5"], ["--alpha", "'1,5'"]),
+        (["a.npy", "b.npy", "--alpha", "2j", "--dtype", "f32"], ["--alpha", "c64"]),
+        (["a.npy", "b.npy", "--alpha", "2j", "--activation", "relu"], ["--activation", "c128"]),
+        (["a.npy", "complex.npy", "--dtype", "f64"], ["complex.npy", "is complex"]),
         (["a.npy", "b.npy", "--dtype", "bf16", "--out-dtype", "bf16"], ["no bf16", "f32"]),
         (["a.npy", "huge.npy", "--dtype", "f16"], ["huge.npy", "70000 is too large for f16"]),
         (["a.npy"], ["two matrices"]),
@@ -164,6 +288,9 @@ def test_text_in_and_out(gemmsmith):
 def test_bad_input_is_named_and_leaves_the_output_alone(gemmsmith, arguments, words):
     np.save("a.npy", A)
     np.save("b.npy", B)
+    np.save("two.npy", np.zeros((2, 7, 7)))
+    np.save("three.npy", np.zeros((3, 7, 7)))
+    np.save("complex.npy", B * 1j)
     np.save("huge.npy", np.full((7, 3), 7e4))
     np.save("tall.npy", np.zeros((10**9, 0)))
     np.savez("both.npz", A, B)

@@ -50,11 +50,13 @@ TEST(Npy, HeaderThatClaimsTooMuchIsRefusedBeforeAllocating) {
   EXPECT_THAT(refusal(npy("'<f4'", "(-2, 2)", 16)), HasSubstr("'-2'"));
 }
 
-TEST(Npy, ArrayThatIsNoRealMatrixIsRefused) {
-  EXPECT_THAT(refusal(npy("'<c8'", "(1, 1)", 8)), HasSubstr("complex"));
+TEST(Npy, ArrayThatIsNotOfMatricesIsRefused) {
+  EXPECT_THAT(refusal(npy("'<c32'", "(1, 1)", 32)), HasSubstr("'<c32'"));
   EXPECT_THAT(refusal(npy("'|O'", "(1, 1)", 8)), HasSubstr("'|O'"));
   EXPECT_THAT(refusal(npy("[('x', '<f4')]", "(1,)", 8)), HasSubstr("records"));
-  EXPECT_THAT(refusal(npy("'<f4'", "(1, 1, 1)", 4)), HasSubstr("3 dimensions"));
+  std::string ones;
+  for (int axis = 0; axis < 65; ++axis) ones += "1,";
+  EXPECT_THAT(refusal(npy("'<f4'", '(' + ones + ')', 4)), HasSubstr("65 dimensions"));
   EXPECT_THAT(refusal(npy("'<f4'", "()", 4)), HasSubstr("0 dimensions"));
 }
 
@@ -90,8 +92,9 @@ TEST(BinaryFiles, AnyDamageGivesAMatrixOrAnError) {
           *rc::gen::elementOf(std::string("09,()[]'\" \xff"));
     }
     try {
-      const core::Layout layout = parse(bytes, is_npy).layout;
-      RC_ASSERT(layout.rows * layout.cols <= std::ssize(bytes));
+      const io::Matrix matrix = parse(bytes, is_npy);
+      RC_ASSERT(io::count_of(io::shape_of(matrix)) == io::element_count(matrix));
+      RC_ASSERT(io::element_count(matrix) <= std::ssize(bytes));
     } catch (const Error& error) {
       RC_ASSERT(error.status() == Status::invalid_argument);
     }

@@ -145,7 +145,7 @@ TEST(TextMatrix, FirstRowWithASlipIsNotTakenForAHeader) {
 
 TEST(TextMatrix, WhatIsWrittenReadsBackExactly) {
   EXPECT_TRUE(rc::check([] {
-    io::Matrix matrix = io::make_matrix(Type::f64, between(1, 4), between(1, 4));
+    io::Matrix matrix = io::make_array(Type::f64, {between(1, 4), between(1, 4)});
     auto& values = std::get<std::vector<double>>(matrix.values);
     for (double& value : values) {
       value = std::bit_cast<double>(
@@ -159,6 +159,32 @@ TEST(TextMatrix, WhatIsWrittenReadsBackExactly) {
     RC_ASSERT(back.layout == matrix.layout);
     RC_ASSERT(std::get<std::vector<double>>(back.values) == values);
   }));
+}
+
+TEST(TextMatrix, ComplexNumbersAreReadAsProgramsWriteThem) {
+  using Numbers = std::vector<std::complex<double>>;
+  const Numbers expected{{3, 0}, {1.5, -0.02}, {0, -4}, {-100, 1}, {7, 0}, {8, 0}};
+  for (const char* text : {
+           "3,1.5-0.02j\n-4j,-100+1j\n7,8\n",
+           " (3+0j)  (1.5e+00-2e-02j)\n (0+-4j)  (-1e+02+1j)\n (7+0j)  (8+0j)\n",
+           "3;1,5 - 0,02i\n\u22124i;-100+i\n7;8\n",
+           "i,j\n3,1.5\u22122E-2J\n-4J,-100+1J\n7,8\n",
+       }) {
+    io::Notices notices;
+    EXPECT_EQ(std::get<Numbers>(io::parse_text_matrix(text, {}, notices).values), expected) << text;
+  }
+  for (const std::string cell : {"1+2", "2j+1", "1+2jj", "1+2+3j", "(1+2j"}) {
+    EXPECT_THAT(refusal("1,2\n3," + cell), HasSubstr("line 2, column 2")) << cell;
+  }
+}
+
+TEST(TextMatrix, ComplexExtremesReadBackAsTheyWereWritten) {
+  const std::string text = "inf-infj,nan+nanj\n-0-0j,1e-300+1e+300j\n";
+  io::Notices notices;
+  std::string written;
+  io::write_csv(io::parse_text_matrix(text, {}, notices),
+                [&written](std::string_view piece) { written += piece; });
+  EXPECT_EQ(written, text);
 }
 
 TEST(TextMatrix, AnyTextGivesAMatrixOrAnError) {
