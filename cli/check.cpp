@@ -17,7 +17,7 @@ int check(const CommonOptions& common) {
   std::size_t failed = 0;
   for (const tune::Check& check : tune::checks_for(device.traits)) {
     const std::string name = tune::describe(check);
-    fmt::print(report, "{:<76}", name);
+    fmt::print(report, "{:<83} ", name);
     std::fflush(report);
     const auto failure = tune::run_check(check, engine);
     fmt::print(report, "{}\n", failure ? "FAILED: " + *failure : "ok");

@@ -2,6 +2,8 @@
 
 #include "core/text.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -95,6 +97,11 @@ std::optional<std::complex<double>> parse_complex(std::string_view text, char de
   const auto imaginary = rest.empty() ? 1 : parse_number(rest, decimal);
   if (!real || !imaginary) return std::nullopt;
   return std::complex{*real, sign * *imaginary};
+}
+
+std::string number_text(std::complex<double> value) {
+  if (value.imag() == 0) return fmt::format("{}", value.real());
+  return fmt::format("{}{:+}j", value.real(), value.imag());
 }
 
 } // namespace gemmsmith::io

@@ -3,6 +3,7 @@
 
 #include <complex>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace gemmsmith::io {
@@ -14,5 +15,8 @@ std::optional<double> parse_number(std::string_view text, char decimal);
 
 /// The same, or with an imaginary part: 2j, 1-2.5j, 1 + 2i, 1+i or (1+2j). A lone i or j is a name.
 std::optional<std::complex<double>> parse_complex(std::string_view text, char decimal);
+
+/// For messages, as in 2.5 or 1-2j.
+std::string number_text(std::complex<double> value);
 
 } // namespace gemmsmith::io

@@ -2,26 +2,30 @@
 #pragma once
 
 #include "execute/engine.hpp"
+#include "tune/case.hpp"
 
+#include <complex>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace gemmsmith::tune {
 
-/// A product of small integers, which is exact, with gaps between the rows of every operand.
+/// A product of small integers, with gaps between the rows of every operand. It is exact, unless it
+/// has compressed weights or a smooth activation.
 struct Check {
-  core::Types types{};
-  core::Shape shape;
-  bool trans_a = false, trans_b = false;
+  Case spec;
+  Variant variant{};
+  bool conjugate_a = false, conjugate_b = false;
   bool aligned = true; ///< whether the rows start on vector boundaries
-  double alpha = 1, beta = 0;
+  std::complex<double> alpha = 1, beta = 0;
   std::optional<kernels::Kernel> kernel{}; ///< without one, the planner chooses
 };
 
 std::string describe(const Check& check);
 
-/// Each kernel that the planner may choose on `device`, aligned and not, and the BLAS rules.
+/// Each kernel that the planner may choose on `device`, aligned and not; the BLAS rules; and a
+/// few of each other kind of product.
 std::vector<Check> checks_for(const core::DeviceTraits& device);
 
 /// What went wrong, if anything. Whatever the check must not read holds NaN.
