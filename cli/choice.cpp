@@ -10,16 +10,6 @@
 namespace gemmsmith::cli {
 namespace {
 
-core::Shape checked_shape(const std::string& text) {
-  const core::Shape shape = core::parse_shape(text);
-  const auto [m, n, k] = shape;
-  constexpr core::Index most_elements = core::Index{1} << 56;
-  if (m > most_elements / k || n > most_elements / k || m > most_elements / n) {
-    core::refuse("{} has an operand of more than 2^56 elements", text);
-  }
-  return shape;
-}
-
 core::DeviceTraits device_for(const CommonOptions& common, const PlanOptions& options) {
   if (!options.target) return runtime::all_devices().at(runtime::find_device(common.device)).traits;
   return io::about_file("--target", [&] { return core::target_device(*options.target); });
@@ -29,8 +19,7 @@ core::DeviceTraits device_for(const CommonOptions& common, const PlanOptions& op
 
 Choice choose_plan(const CommonOptions& common, const ProductOptions& product,
                    const PlanOptions& options) {
-  const core::Problem whole = core::dense_problem(types_of(product), checked_shape(options.shape),
-                                                  product.trans_a, product.trans_b);
+  const core::Problem whole = problem_of(product, core::parse_shape(options.shape));
   const Accuracy accuracy = accuracy_of(product);
   const core::DeviceTraits device = device_for(common, options);
   const plan::Constraints constraints{.scratch_budget = plan::budget_for(device).scratch};
