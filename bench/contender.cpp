@@ -33,18 +33,22 @@ Contender::Contender(const Rotation& rotation, const Allocate& allocate) : rotat
   forget_results();
 }
 
-void Contender::run(int calls) {
+std::array<Contender::Place, 3> Contender::places_of(std::size_t copy) const {
+  const auto place = [copy](Storage& storage, std::size_t bytes, Type type) {
+    const auto element = static_cast<std::size_t>(core::size_of(type));
+    return Place{.handle = storage.handle(), .offset = copy * pitch_of(bytes) / element};
+  };
   const core::Types& types = workload().spec().types;
+  return {place(*a_, workload().a().size(), types.operand),
+          place(*b_, workload().b().size(), types.operand),
+          place(*c_, workload().c_bytes(), types.output)};
+}
+
+void Contender::run(int calls) {
   begin_run();
   for (int call = 0; call < calls; ++call) {
-    const std::size_t copy = calls_++ % static_cast<std::size_t>(rotation_.copies);
-    const auto place = [&](Storage& storage, std::size_t bytes, Type type) {
-      const auto element = static_cast<std::size_t>(core::size_of(type));
-      return Place{.handle = storage.handle(), .offset = copy * pitch_of(bytes) / element};
-    };
-    enqueue(place(*a_, workload().a().size(), types.operand),
-            place(*b_, workload().b().size(), types.operand),
-            place(*c_, workload().c_bytes(), types.output));
+    const auto [a, b, c] = places_of(calls_++ % static_cast<std::size_t>(rotation_.copies));
+    enqueue(a, b, c);
   }
   finish();
 }

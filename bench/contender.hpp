@@ -3,6 +3,7 @@
 
 #include "tune/reference.hpp"
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -83,6 +84,9 @@ class Contender {
   };
 
   [[nodiscard]] const tune::Workload& workload() const { return *rotation_.workload; }
+
+  /// Of A, B and C.
+  [[nodiscard]] std::array<Place, 3> places_of(std::size_t copy) const;
 
   /// Of one call, measured briefly, for a library to choose among its ways.
   double trial_seconds();

@@ -41,8 +41,10 @@ std::vector<Measurement> measure(const tune::Case& spec, const Libraries& librar
       static_cast<Index>(workload.a().size() + workload.b().size() + workload.c_bytes());
   const tune::Reference reference(workload);
   WeightStore weights(workload);
-  const Rotation rotation{
-      .workload = &workload, .reference = &reference, .weights = &weights, .copies = copies_for(bytes)};
+  const Rotation rotation{.workload = &workload,
+                          .reference = &reference,
+                          .weights = &weights,
+                          .copies = copies_for(bytes)};
 
   std::vector<Measurement> measurements(libraries.size());
   std::vector<std::unique_ptr<Contender>> contenders(libraries.size());

@@ -1,8 +1,10 @@
 #include "bench/own_library.hpp"
 
+#include "api/arguments.hpp"
 #include "api/handles.hpp"
 #include "bench/opencl_contender.hpp"
 #include "bench/weight_store.hpp"
+#include "execute/validate.hpp"
 
 #include <optional>
 #include <utility>
@@ -19,7 +21,8 @@ View view_of(void* buffer, std::size_t offset, Type type, const core::Layout& la
 class OwnContender final : public OpenclContender {
  public:
   OwnContender(const Rotation& rotation, const Context& context, const Usage& usage)
-      : OpenclContender(rotation, context.raw()->engine.queue()), context_(context), usage_(usage), copies_(rotation.copies),
+      : OpenclContender(rotation, context.raw()->engine.queue()), context_(context), usage_(usage),
+        copies_(rotation.copies),
         options_{.activation = usage.variant.epilogue.activation, .accuracy = usage.accuracy} {
     if (usage.variant.weights.bits > 0) weights_ = &rotation.weights->get(context, usage.variant);
     const core::Epilogue& epilogue = usage.variant.epilogue;
@@ -36,18 +39,22 @@ class OwnContender final : public OpenclContender {
     if (!latest_) return std::nullopt;
     return SelfReport{.precision = latest_->precision(),
                       .error_estimate = latest_->error_estimate(),
-                      .weights_error =
-                          weights_ != nullptr ? std::optional{weights_->copies.front().error()} : std::nullopt};
+                      .weights_error = weights_ != nullptr
+                                           ? std::optional{weights_->copies.front().error()}
+                                           : std::nullopt};
   }
 
   /// The problem that the library makes of these calls, before any shortcut.
   core::Problem problem() {
-    // A batch might be seen only in parts, and a plan that is asked for takes it whole.
-    if (workload().spec().batch > 1) return tune::problem_of(workload().spec(), usage_.variant);
-    options_.accuracy = usage_.accuracy.mode();
-    run(1);
-    options_.accuracy = usage_.accuracy;
-    return latest_plan_->problem;
+    const auto [a, b, c] = places_of(0);
+    const Product product = product_of(a, b, c);
+    const gemmsmith_gemm_options options = detail::raw_options(options_);
+    execute::Stacks stacks;
+    const execute::Call call =
+        api::read_call(&product.a.raw(), &product.b.raw(), &product.c.raw(), &options, &stacks);
+    return execute::problem_of(
+        is_batch(stacks) ? execute::envelope_of(execute::series_of(call, stacks, queue()).at(0))
+                         : execute::validated(call, queue()));
   }
 
  protected:
@@ -58,20 +65,18 @@ class OwnContender final : public OpenclContender {
   }
 
   void enqueue(Place a, Place b, Place c) override {
-    const core::Types& types = workload().spec().types;
-    const ConstView right = in_its_form(view(b, types.operand, workload().b_layout()));
-    const View left = view(a, types.operand, workload().a_layout());
-    const View out = view(c, types.output, workload().c_layout());
-    // The C call, since its handle leads to the plan.
-    const gemmsmith_gemm_options options = detail::raw_options(options_);
-    gemmsmith_result* result = nullptr;
-    detail::check(
-        gemmsmith_gemm(context_.raw(), &left.raw(), &right.raw(), &out.raw(), &options, &result));
-    latest_.emplace(result);
-    latest_plan_ = result->completion.plan.get();
+    const Product product = product_of(a, b, c);
+    latest_ = gemm(context_, product.a, product.b, product.c, options_);
   }
 
  private:
+  Product product_of(Place a, Place b, Place c) {
+    const core::Types& types = workload().spec().types;
+    return {.a = view(a, types.operand, workload().a_layout()),
+            .b = in_its_form(view(b, types.operand, workload().b_layout())),
+            .c = view(c, types.output, workload().c_layout())};
+  }
+
   [[nodiscard]] View view(Place place, Type type, const core::Layout& layout) const {
     const View first = view_of(place.handle, place.offset, type, layout);
     const Index batch = workload().spec().batch;
@@ -96,7 +101,6 @@ class OwnContender final : public OpenclContender {
   std::vector<PreparedOperand> packed_;
   std::size_t turn_ = 0;
   std::optional<Result> latest_;
-  const execute::PreparedPlan* latest_plan_ = nullptr; ///< which `latest_` owns
 };
 
 class OwnLibrary final : public Library {
@@ -116,8 +120,7 @@ class OwnLibrary final : public Library {
     auto contender = std::make_unique<OwnContender>(rotation, context_, usage_);
     if (usage_.plan_source) {
       execute::Engine& engine = context_.raw()->engine;
-      const Replay replay =
-          usage_.plan_source(contender->problem(), engine.budget().scratch);
+      const Replay replay = usage_.plan_source(contender->problem(), engine.budget().scratch);
       engine.replay(replay.problem, replay.plan);
     }
     return contender;

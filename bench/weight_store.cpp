@@ -10,9 +10,9 @@ const WeightStore::Weights& WeightStore::get(const Context& context, const tune:
   if (known != made_.end()) return *known;
 
   const core::Layout layout = workload_->b_layout();
-  const ConstView b{gemmsmith_host_view(static_cast<gemmsmith_type>(workload_->spec().types.operand),
-                                        workload_->b().data(), layout.rows, layout.cols,
-                                        layout.row_stride, layout.col_stride)};
+  const ConstView b{gemmsmith_host_view(
+      static_cast<gemmsmith_type>(workload_->spec().types.operand), workload_->b().data(),
+      layout.rows, layout.cols, layout.row_stride, layout.col_stride)};
   std::vector<PreparedOperand> copies;
   copies.push_back(compress(context, b, Side::right,
                             {.bits = variant.weights.bits, .block = variant.weights.block}));
@@ -31,8 +31,8 @@ const WeightStore::Weights& WeightStore::get(const Context& context, const tune:
   made_.push_back({.variant = variant,
                    .copies = std::move(copies),
                    .reference = {*workload_, variant.epilogue,
-                                 tune::decompressed(buffer.bytes(), held.integers_start, held.layout,
-                                                    variant.weights)}});
+                                 tune::decompressed(buffer.bytes(), held.integers_start,
+                                                    held.layout, variant.weights)}});
   return made_.back();
 }
 
