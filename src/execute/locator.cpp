@@ -83,8 +83,9 @@ Extent Locator::extent_of(const Operand& operand, Role role, std::string_view na
 
 core::Footprint Locator::locate(Call& call, Role role, core::Reach spread) {
   Operand& operand = operand_of(call, role);
-  const bool is_in_place =
-      role == Role::c && operand.host == call.out.host && operand.buffer == call.out.buffer;
+  const bool is_in_place = role == Role::c &&
+                           (operand.host != nullptr || operand.buffer != nullptr) &&
+                           operand.host == call.out.host && operand.buffer == call.out.buffer;
   const std::string_view name = name_of(call, is_in_place ? Role::out : role);
   const Extent extent = extent_of(operand, role, name);
   const Type type = element_type(call, role);
