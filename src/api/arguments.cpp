@@ -73,13 +73,9 @@ const execute::PreparedOperand* read_prepared(const gemmsmith_view& view, std::s
   return &prepared;
 }
 
-struct Matrix {
-  Type type;
-  execute::Operand operand;
-};
-
-/// Unless there is a `stack` to fill, a batch is refused.
-Matrix read_view(const gemmsmith_view* given, std::string_view name, execute::Stack* stack) {
+/// Gives its type. Unless there is a `stack` to fill, a batch is refused.
+Type read_view(const gemmsmith_view* given, std::string_view name, execute::Operand& operand,
+               execute::Stack* stack) {
   const gemmsmith_view view = sized(given, name);
   const Type type = read_type(view, name);
   check_reserved(view.reserved, name);
@@ -102,25 +98,23 @@ Matrix read_view(const gemmsmith_view* given, std::string_view name, execute::St
   const execute::PreparedOperand* const prepared = read_prepared(view, name);
   const bool conjugate = (view.conjugate == 1) != (prepared != nullptr && prepared->conjugate);
   // Only the output is written, and its memory is not const.
-  return {.type = type,
-          .operand = {.host = static_cast<std::byte*>(const_cast<void*>(view.host)),
-                      .buffer = prepared != nullptr ? prepared->elements() : view.buffer,
-                      .layout = {.offset = static_cast<core::Index>(view.offset),
-                                 .rows = view.rows,
-                                 .cols = view.cols,
-                                 .row_stride = view.row_stride,
-                                 .col_stride = view.col_stride},
-                      .prepared = prepared,
-                      .conjugate = conjugate && core::is_complex(type)}};
+  operand = {.host = static_cast<std::byte*>(const_cast<void*>(view.host)),
+             .buffer = prepared != nullptr ? prepared->elements() : view.buffer,
+             .layout = {.offset = static_cast<core::Index>(view.offset),
+                        .rows = view.rows,
+                        .cols = view.cols,
+                        .row_stride = view.row_stride,
+                        .col_stride = view.col_stride},
+             .prepared = prepared,
+             .conjugate = conjugate && core::is_complex(type)};
+  return type;
 }
 
 /// Gives `call`, which has its options, its operands.
 void read_operands(const gemmsmith_product& views, execute::Call& call, execute::Stacks* stacks) {
   const auto read = [&](const gemmsmith_view* view, Role role) {
-    const auto [type, operand] =
-        read_view(view, name_of(call, role), stacks != nullptr ? &(*stacks)[role] : nullptr);
-    operand_of(call, role) = operand;
-    return type;
+    return read_view(view, name_of(call, role), operand_of(call, role),
+                     stacks != nullptr ? &(*stacks)[role] : nullptr);
   };
   const Type output = read(views.c, Role::out);
   if (call.out.prepared != nullptr) refuse("C is a prepared operand, which can only be read");
@@ -138,7 +132,8 @@ void read_operands(const gemmsmith_product& views, execute::Call& call, execute:
   }
   if (views.bias != nullptr) call.bias_type = read(views.bias, Role::bias);
 
-  for (const auto& [name, imag] : {std::pair{"alpha", call.alpha.imag()}, {"beta", call.beta.imag()}}) {
+  for (const auto& [name, imag] :
+       {std::pair{"alpha", call.alpha.imag()}, {"beta", call.beta.imag()}}) {
     if (imag != 0 && !core::is_complex(operand)) {
       refuse("{}'s imaginary part is {}, but must be 0 with real matrices", name, imag);
     }
@@ -181,7 +176,8 @@ execute::Call read_options(const gemmsmith_gemm_options& options) {
   const auto activation = static_cast<Activation>(options.activation);
   if (std::ranges::find(core::all_activations, activation) == core::all_activations.end()) {
     refuse("activation is {}, but must be GEMMSMITH_NO_ACTIVATION, _RELU, _GELU, _GELU_TANH, "
-           "_SILU, _SIGMOID or _TANH", options.activation);
+           "_SILU, _SIGMOID or _TANH",
+           options.activation);
   }
   return {.accuracy = read_accuracy(options),
           .alpha = {options.alpha.real, options.alpha.imag},
@@ -196,11 +192,10 @@ execute::Preparation read_matrix(const gemmsmith_view* matrix, gemmsmith_side si
   if (side != GEMMSMITH_LEFT && side != GEMMSMITH_RIGHT) {
     refuse("side is {}, but must be GEMMSMITH_LEFT or GEMMSMITH_RIGHT", side);
   }
-  const auto [type, operand] = read_view(matrix, "the matrix", nullptr);
-  return {.type = type,
-          .matrix = operand,
-          .side = static_cast<Side>(side),
-          .wait_list = read_wait_list(options)};
+  execute::Preparation request{.side = static_cast<Side>(side),
+                               .wait_list = read_wait_list(options)};
+  request.type = read_view(matrix, "the matrix", request.matrix, nullptr);
+  return request;
 }
 
 } // namespace
@@ -234,7 +229,8 @@ execute::Group read_group(const gemmsmith_product* products, std::size_t count,
   if (std::cmp_greater(count, execute::most_listed_products)) {
     refuse("count is {}, but a group can have at most 2^22 products", count);
   }
-  execute::Group group{.common = read_options(chosen), .count = static_cast<core::Index>(count), .product = {}};
+  execute::Group group{
+      .common = read_options(chosen), .count = static_cast<core::Index>(count), .product = {}};
   if (count == 0) return group;
 
   // The array's elements have the size that the caller was compiled with.

@@ -2,8 +2,6 @@
 
 #include "execute/validate.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -31,7 +29,11 @@ struct Grid {
 };
 
 std::string sizes_of(const Stack& stack) {
-  return fmt::format("({})", fmt::join(std::span{stack.sizes}.first(stack.axes), ", "));
+  std::string text;
+  for (const Index size : std::span{stack.sizes}.first(stack.axes)) {
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", size);
+  }
+  return fmt::format("({})", text);
 }
 
 Index count_of(const Stack& stack, std::string_view name, bool has_lists) {

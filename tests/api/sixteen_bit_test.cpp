@@ -164,9 +164,8 @@ TEST(SixteenBit, OtherMixturesOfTypesAreRefused) {
   };
   using enum Type;
   EXPECT_EQ(refusal(f16, bf16, f32, f32), "A is f16 but B is bf16; they must be the same");
-  EXPECT_EQ(refusal(f16, f16, f16, bf16), "A is f16 but C is bf16; it must be f16 or f32");
-  EXPECT_EQ(refusal(bf16, bf16, f64, f32), "A is bf16 but c_input is f64; it must be bf16 or f32");
-  EXPECT_EQ(refusal(f32, f32, f32, f16), "A is f32 but C is f16; it must be f32 too");
+  EXPECT_EQ(refusal(f16, f16, f16, c64), "A is f16 but C is c64; it must be real too");
+  EXPECT_EQ(refusal(bf16, bf16, c64, f32), "A is bf16 but c_input is c64; it must be real too");
 }
 
 TEST(SixteenBit, OverlapIsSeenBetweenElementsOfDifferentSizes) {
