@@ -1,5 +1,6 @@
 #include "execute/batcher.hpp"
 
+#include "core/log.hpp"
 #include "execute/series_mover.hpp"
 #include "plan/batches.hpp"
 
@@ -121,7 +122,8 @@ Completion Batcher::run(std::span<const Series> all) {
 
 void Batcher::pin(const core::Problem& problem) {
   if (!core::is_batched(problem)) return;
-  choices_.put(problem, std::make_shared<const Choice>(Choice{.items_per_launch = problem.batch.count}));
+  choices_.put(problem,
+               std::make_shared<const Choice>(Choice{.items_per_launch = problem.batch.count}));
 }
 
 Index Batcher::items_per_launch(const Call& envelope) {
@@ -142,6 +144,20 @@ Index Batcher::items_per_launch(const Call& envelope) {
   }
   if (!core::has_table(envelope.batch)) return choice->items_per_launch;
   return std::clamp<Index>(tables_.most_rows(), 1, choice->items_per_launch);
+}
+
+Index Batcher::fewer_items(const Call& envelope, Index count, const NoPlan& failure) {
+  const Index fewer = core::ceil_div(count, 16);
+  core::log_warning(fmt::format("trying a batch in smaller launches, since {}", failure.what()));
+  // A shortage of memory may pass, so what it forced is not remembered.
+  const core::Problem problem = problem_of(envelope);
+  if (const auto known = choices_.find(problem);
+      known && failure.status() != Status::out_of_memory) {
+    choices_.put(problem,
+                 std::make_shared<const Choice>(Choice{
+                     .items_per_launch = fewer, .is_worth_checking = known->is_worth_checking}));
+  }
+  return fewer;
 }
 
 void Batcher::run_from_host(const Series& series, Outcome& outcome) {
@@ -175,16 +191,22 @@ void Batcher::run_from_host(const Series& series, Outcome& outcome) {
 
 void Batcher::run_in_buffers(const Series& series, Outcome& outcome) {
   const Call envelope = envelope_of(series);
-  const Index most = items_per_launch(envelope);
-  for (Index first = 0; first < count_of(series); first += most) {
+  Index most = items_per_launch(envelope);
+  for (Index first = 0; first < count_of(series);) {
     const Index count = std::min(most, count_of(series) - first);
     if (count == 1) {
       outcome.run_alone(series, first, services_);
     } else {
-      outcome.tally().add(launch(series, envelope, first, count));
+      try {
+        outcome.tally().add(launch(series, envelope, first, count));
+      } catch (const NoPlan& failure) {
+        most = fewer_items(envelope, count, failure);
+        continue;
+      }
       outcome.note_event();
     }
     if (!series.is_staged) outcome.note_done(series, first, count);
+    first += count;
   }
 }
 

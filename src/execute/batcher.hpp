@@ -8,6 +8,12 @@
 
 namespace gemmsmith::execute {
 
+/// No plan that works was found for a launch, and nothing of it was written.
+class NoPlan : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Runs many products in few launches, and large ones one by one. Thread-safe.
 class Batcher {
  public:
@@ -40,6 +46,10 @@ class Batcher {
   class Outcome;
 
   Index items_per_launch(const Call& envelope);
+
+  /// The count to try next. The kernels that are left may be too slow for so many at once.
+  Index fewer_items(const Call& envelope, Index count, const NoPlan& failure);
+
   void run_from_host(const Series& series, Outcome& outcome);
   void run_in_buffers(const Series& series, Outcome& outcome);
   Completion launch(const Series& series, Call envelope, Index first, Index count);

@@ -78,7 +78,8 @@ Completion Engine::multiply(const Group& group) {
     return call;
   };
   const std::vector<Series> buckets = series_of(checked, queue());
-  const Completion completion = buckets.empty() ? nothing_to_do(group.common) : batcher_.run(buckets);
+  const Completion completion =
+      buckets.empty() ? nothing_to_do(group.common) : batcher_.run(buckets);
   hand_over(completion, is_on_host);
   return completion;
 }
@@ -166,9 +167,10 @@ Completion Engine::plan_and_enqueue(const Call& call, const core::Problem& probl
       failure = next;
     }
   }
-  if (!first_failure) core::fail(Status::device_error, "no kernel runs on {}", device().name);
-  core::fail(first_failure->status(), "{} on {}: {}", kernels::label(first_failure->kernel()),
-             device().name, first_failure->what());
+  if (!first_failure) throw NoPlan(Status::device_error, "no kernel runs on " + device().name);
+  throw NoPlan(first_failure->status(),
+               fmt::format("{} on {}: {}", kernels::label(first_failure->kernel()), device().name,
+                           first_failure->what()));
 }
 
 // Only now that another kernel has run is it clear that the fault lay with the ones that failed.

@@ -1,4 +1,5 @@
 // Many products in one call: strided, listed and grouped.
+#include "support/property.hpp"
 #include "support/spy.hpp"
 #include "support/trial.hpp"
 
@@ -118,6 +119,38 @@ TEST(Batches, HostMatricesOfAnyLayoutGoInPartsThatFitTheLimit) {
   EXPECT_TRUE(passes(
       on_host({.shape = {.m = 30, .n = 30, .k = 30}, .batch = {.kind = Kind::listed, .count = 2}}),
       context));
+}
+
+TEST(Release, RandomBatchesOnTheHostAndTheDeviceAreRight) {
+  const std::array contexts{Context("", {.memory_limit = 3 << 10}),
+                            Context("", {.memory_limit = 1 << 20})};
+  EXPECT_TRUE(rc::check([&] {
+    const auto coin = [] { return between(0, 1) == 1; };
+    const auto placement = [&] {
+      return Placement{.by_columns = coin(),
+                       .offset = between(0, 2),
+                       .gap = between(0, 1),
+                       .step = coin() ? 1 : -2,
+                       .on_host = coin()};
+    };
+    Trial trial{.accuracy = Accuracy::strict,
+                .shape = {.m = between(1, 4), .n = between(1, 4), .k = between(0, 4)},
+                .a = placement(),
+                .b = placement(),
+                .out = placement(),
+                .beta = static_cast<double>(between(0, 2)),
+                .batch = {.kind = kinds.at(static_cast<std::size_t>(between(0, 2))),
+                          .count = between(1, 20),
+                          .gap = between(0, 1),
+                          .shares_a = coin(),
+                          .shares_b = coin(),
+                          .shares_c_input = coin(),
+                          .shares_bias = coin()}};
+    if (coin()) trial.c_input = placement();
+    if (coin()) trial.bias = {.is_column = coin(), .stride = coin() ? 1 : -1, .on_host = coin()};
+    const testing::AssertionResult result = passes(trial, contexts.at(coin() ? 1 : 0));
+    if (!result) RC_FAIL(result.message());
+  }));
 }
 
 TEST(Batches, ZeroDepthOnlyScales) {
@@ -323,6 +356,23 @@ TEST(Batches, AFailureSaysWhichProductsAreDone) {
   std::vector<float> expected(32, 4);
   expected.resize(48, 2);
   EXPECT_EQ(c.read(), expected);
+}
+
+TEST(Batches, OneThatNoKernelTakesWholeGoesInSmallerLaunches) {
+  const TemporaryFolder cache;
+  const ScopedVariable variable("GEMMSMITH_CACHE_DIR", cache.path());
+  const Context context;
+  Spy spy;
+  spy.breaks_build = [](std::string_view source) {
+    return source.find("#define BATCHED 1") != std::string_view::npos;
+  };
+  const Trial trial{
+      .shape = {.m = 2, .n = 2, .k = 2}, .beta = 1, .batch = {.kind = Kind::strided, .count = 3}};
+  EXPECT_TRUE(passes(trial, context));
+  const int compilations = spy.compilations;
+  EXPECT_TRUE(passes(trial, context));
+  EXPECT_EQ(spy.compilations, compilations);
+  EXPECT_THAT(spy.warnings, testing::ElementsAre(HasSubstr("in smaller launches")));
 }
 
 TEST(Batches, TinyOnesAreNotCheckedUnderATolerance) {

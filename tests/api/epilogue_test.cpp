@@ -105,10 +105,10 @@ template <class Narrow>
 void expect_one_rounding(double half_ulp) {
   // By way of f32, the first two would become ties, and go to the even neighbour.
   const std::array values{1 + half_ulp + 0x1p-40, 1 + 3 * half_ulp - 0x1p-40, 1 + half_ulp, -1e300};
-  const double one = 1;
+  const double* const none = nullptr;
   std::array<Narrow, 4> narrow{};
-  gemm(shared_context(), row_major(&one, 1, 1), row_major(values.data(), 1, 4),
-       row_major(narrow.data(), 1, 4));
+  gemm(shared_context(), row_major(none, 1, 0), row_major(none, 0, 4),
+       row_major(narrow.data(), 1, 4), {.beta = 1, .c_input = row_major(values.data(), 1, 4)});
   std::array<double, 4> rounded{};
   io::read_values(type_of<Narrow>, std::as_bytes(std::span{narrow}), rounded);
   EXPECT_THAT(rounded, ElementsAre(1 + 2 * half_ulp, 1 + 2 * half_ulp, 1,
