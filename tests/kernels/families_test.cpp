@@ -1,44 +1,11 @@
-#include "core/text.hpp"
+#include "support/random_trials.hpp"
 #include "support/traits.hpp"
-#include "support/trial.hpp"
-
-#include <random>
 
 namespace gemmsmith::test {
 namespace {
 
-class Dice {
- public:
-  explicit Dice(unsigned seed) : random_(seed) {}
-
-  Index between(Index least, Index most) {
-    return least + static_cast<Index>(random_() % static_cast<std::uint64_t>(most - least + 1));
-  }
-  bool flip() { return between(0, 1) == 1; }
-
-  template <class Value>
-  Value one_of(const std::vector<Value>& values) {
-    return values[static_cast<std::size_t>(between(0, std::ssize(values) - 1))];
-  }
-  Index one_of(std::initializer_list<Index> values) { return one_of(std::vector(values)); }
-
- private:
-  std::mt19937_64 random_;
-};
-
-unsigned config_count() {
-  const auto setting = core::environment("GEMMSMITH_TEST_CONFIGS").value_or("14");
-  return static_cast<unsigned>(std::stoul(setting));
-}
-
-Placement random_placement(Dice& dice) {
-  const Index alignment = dice.one_of({4, 4, 4, 2, 1});
-  return {.by_columns = dice.flip(),
-          .offset = alignment * dice.between(0, 3),
-          .line_multiple = 4,
-          .gap = alignment * dice.between(0, 2),
-          .step = dice.one_of({1, 1, 1, 1, 1, 1, 2, -1}),
-          .trailing = dice.between(0, 1) * 64};
+std::string random_cuts(Dice& dice) {
+  return fmt::format(",slices={},round={}", dice.one_of({1, 1, 3, 20}), dice.one_of({0, 2, 5}));
 }
 
 std::string random_tiled(Dice& dice) {
@@ -51,11 +18,13 @@ std::string random_tiled(Dice& dice) {
                         wave * dice.between(1, 2));
   }
   const Index depth = dice.one_of({4, 8, 12, 16});
-  return text + fmt::format(",tile_k={},load_width={},unroll={},stages={},prefetch={},overlap={},"
-                            "read_ahead={},padding={},band={}",
-                            depth, dice.one_of({1, 2, 4, 4}), dice.one_of({1, 2, 4, depth}),
-                            dice.between(1, 2), dice.between(0, 2), dice.one_of({0, 1, 0, 3}),
-                            dice.between(0, 1), dice.between(0, 2), dice.between(1, 3));
+  return text +
+         fmt::format(",tile_k={},load_width={},unroll={},stages={},prefetch={},overlap={},"
+                     "read_ahead={},padding={},band={}",
+                     depth, dice.one_of({1, 2, 4, 4}), dice.one_of({1, 2, 4, depth}),
+                     dice.between(1, 2), dice.between(0, 2), dice.one_of({0, 1, 0, 3}),
+                     dice.between(0, 1), dice.between(0, 2), dice.between(1, 3)) +
+         random_cuts(dice);
 }
 
 std::string random_cpu(Dice& dice) {
@@ -66,80 +35,21 @@ std::string random_cpu(Dice& dice) {
       dice.between(0, 1), dice.between(1, 20), dice.between(1, 30), dice.between(1, 60));
 }
 
+std::string random_skinny(Dice& dice) {
+  return fmt::format(
+             "skinny:thin_is_b={},thin={},lanes_lines={},lanes_k={},item_lines={},item_depth={}",
+             dice.between(0, 1), dice.between(1, 4), dice.between(1, 6), dice.between(1, 6),
+             dice.one_of({1, 2, 3, 4}), dice.one_of({4, 8})) +
+         random_cuts(dice);
+}
+
+std::string random_direct(Dice& dice) {
+  return fmt::format("direct:thread_m={},thread_n={},depth={},group_size={}", dice.between(1, 4),
+                     dice.one_of({1, 2, 3, 4, 4}), dice.one_of({1, 2, 4, 4}), dice.between(1, 70));
+}
+
 std::string random_plain(Dice& dice) {
   return fmt::format("plain:group_size={}", dice.between(1, 70));
-}
-
-/// Shapes from part of a tile to a few. The layouts stay, and m and n keep their remainders by 4,
-/// so that one program serves nearly all of them.
-void try_shapes(Trial trial, const kernels::Kernel& kernel, Dice& dice, int count) {
-  SCOPED_TRACE(kernels::to_string(kernel));
-  const Shape tile = kernel.family->granule(kernel.config);
-  const Shape remainder{.m = dice.between(2, 5), .n = dice.between(2, 5)};
-  const bool is_split =
-      !trial.shortcut && kernel.family->leaves_marks(core::dense_problem(trial.type, tile));
-  const Index least_k = is_split ? 128 : 0;
-  for (int i = 0; i < count; ++i) {
-    trial.shape = {.m = remainder.m + 4 * dice.between(0, tile.m / 2 + 1),
-                   .n = remainder.n + 4 * dice.between(0, tile.n / 2 + 1),
-                   .k = least_k + dice.between(2, 4 * tile.k + 9)};
-    trial.exact = i % 3 != 2;
-    trial.seed = static_cast<unsigned>(i);
-    // Cutting k needs the form that reads C, which is another program unless beta has it already.
-    // A carry would make for two more.
-    const bool cuts_k = trial.beta != 0.0 && core::size_of(trial.type) > 2;
-    const Shape panel{.m = tile.m * (tile.m < 4 ? 8 : 1),
-                      .n = tile.n * 2,
-                      .k = cuts_k ? core::round_up(2 * tile.k, 4) : trial.shape.k};
-    trial.plan = using_kernel(kernel, i == 1 ? std::optional{panel} : std::nullopt);
-    ASSERT_TRUE(passes(trial));
-  }
-}
-
-Trial random_trial(Dice& dice) {
-  Trial trial{.type = dice.one_of(supported_types()),
-              .shape = {.m = 8, .n = 8, .k = 8},
-              .a = random_placement(dice),
-              .b = random_placement(dice),
-              .out = random_placement(dice),
-              .alpha = dice.one_of<double>({1, -2, 0.5}),
-              .beta = dice.one_of<double>({0, 0, 1, -3})};
-  if (dice.between(0, 3) == 0) trial.c_input = random_placement(dice);
-  return trial;
-}
-
-/// Types take turns, so that few configs cover them all: 16 bits to each output, and f64 in f32.
-void vary_types(Trial& trial, unsigned turn) {
-  if (turn % 5 == 4 && tested_device().has_f64) {
-    trial.type = Type::f64;
-    trial.shortcut = Precision::f32;
-    return;
-  }
-  trial.type = turn % 2 == 0 ? Type::f16 : Type::bf16;
-  if (turn % 3 == 2) trial.output_type = Type::f32;
-  trial.c_input_type = turn % 4 < 2 ? Type::f32 : trial.type;
-}
-
-/// `count` configs in f32 and f64, and half as many in mixed types.
-void try_random_configs(std::string (*random_config)(Dice&), unsigned count) {
-  for (unsigned seed = 0; seed < count + count / 2 + 1; ++seed) {
-    Dice dice(seed);
-    Trial trial = random_trial(dice);
-    if (seed >= count) vary_types(trial, seed - count);
-    // With single loads in either order; wider ones give way to those where they must.
-    const auto runs_in_any_order = [&](const kernels::Kernel& kernel) {
-      return std::ranges::none_of(std::array{false, true}, [&](bool turned) {
-        const Shape odd{.m = 7, .n = 7, .k = 7};
-        const auto problem = core::dense_problem(trial.type, odd, turned, turned);
-        return kernels::objection(kernel, problem, tested_device()).has_value();
-      });
-    };
-    kernels::Kernel kernel;
-    do {
-      kernel = kernel_named(random_config(dice), trial.type);
-    } while (!runs_in_any_order(kernel));
-    try_shapes(trial, kernel, dice, 6);
-  }
 }
 
 TEST(Families, TiledIsRightInRandomConfigs) { try_random_configs(random_tiled, config_count()); }
@@ -148,8 +58,16 @@ TEST(Families, CpuIsRightInRandomConfigs) {
   try_random_configs(random_cpu, config_count() / 2 + 1);
 }
 
+TEST(Families, SkinnyIsRightInRandomConfigs) {
+  try_random_configs(random_skinny, config_count() * 2 / 3, 2);
+}
+
+TEST(Families, DirectIsRightInRandomConfigs) {
+  try_random_configs(random_direct, config_count() / 2, 3);
+}
+
 TEST(Families, PlainIsRightInRandomConfigs) {
-  try_random_configs(random_plain, config_count() / 4 + 1);
+  try_random_configs(random_plain, config_count() / 4 + 1, 5);
 }
 
 std::string random_mma(Dice& dice, bool emulated) {
@@ -160,7 +78,8 @@ std::string random_mma(Dice& dice, bool emulated) {
                      "read_ahead={},band={},instruction_m={},emulated={:d}",
                      wave_m, wave_n, wave_m * dice.between(1, 2), wave_n * dice.between(1, 2),
                      dice.one_of({8, 16, 32, 64}), dice.between(2, 4), dice.between(0, 1),
-                     dice.between(1, 3), dice.one_of({8, 16}), emulated);
+                     dice.between(1, 3), dice.one_of({8, 16}), emulated) +
+         random_cuts(dice);
 }
 
 std::string random_wgmma(Dice& dice) {
@@ -187,8 +106,8 @@ constexpr std::array<Form, 10> matrix_forms{{{.type = Type::f32},
                                              {.type = Type::f32, .shortcut = Precision::tf32}}};
 
 /// The forms take turns, in steps of three so that a few configs reach both ends of the list.
-void try_matrix_configs(const std::function<std::string(Dice&)>& random_config,
-                        std::span<const Form> forms, unsigned count) {
+void try_matrix_configs(const RandomConfig& random_config, std::span<const Form> forms,
+                        unsigned count) {
   for (unsigned seed = 0; seed < count; ++seed) {
     const Form& form = forms[std::size_t{seed} * 3 % forms.size()];
     if (!core::supports(tested_device(), form.type)) continue;
@@ -197,8 +116,13 @@ void try_matrix_configs(const std::function<std::string(Dice&)>& random_config,
     trial.type = form.type;
     trial.shortcut = form.shortcut;
     trial.output_type = form.output_type;
-    for (Placement* placement : {&trial.a, &trial.b, &trial.out}) {
-      if (dice.flip()) *placement = {.by_columns = placement->by_columns, .line_multiple = 8};
+    if (seed % 2 == 1) {
+      trial.bias = Bias{.is_column = dice.flip()};
+      trial.activation = dice.one_of<Activation>({Activation::relu, Activation::gelu});
+    }
+    if (form.type == Type::f32 && seed % 3 == 1) trial.output_type = Type::bf16;
+    if (form.type == Type::f32 && form.shortcut != Precision::tf32 && dice.flip()) {
+      trial.compress_b = {.bits = 8, .block = 32};
     }
     const auto runs_in_any_order = [&](const kernels::Kernel& kernel) {
       return std::ranges::none_of(std::array{0, 1, 2, 3}, [&](int way) {
@@ -235,6 +159,20 @@ TEST(Families, WgmmaIsRightInRandomConfigs) {
   try_matrix_configs(random_wgmma, std::span{matrix_forms}.first(8), 2 * config_count());
 }
 
+TEST(Families, MmaTakesBatches) {
+  for (const auto kind : {Batch::Kind::strided, Batch::Kind::listed}) {
+    kernels::Kernel kernel = matrix_kernels(Type::f16).back();
+    if (kind == Batch::Kind::listed) {
+      kernel = kernel_named(kernels::to_string(kernel) + ",slices=2,round=5", Type::f16);
+    }
+    EXPECT_TRUE(passes({.type = Type::f16,
+                        .shape = {.m = 41, .n = 72, .k = 136},
+                        .beta = 1,
+                        .batch = {.kind = kind, .count = 3, .gap = 8},
+                        .plan = using_kernel(kernel)}));
+  }
+}
+
 // More tiles than work-groups, in rows that the copy engine can store and in rows that it cannot.
 TEST(Families, WgmmaGroupsTakeSeveralTilesEach) {
   if (!has(core::Feature::wgmma)) GTEST_SKIP() << "it needs a Hopper GPU";
@@ -246,6 +184,29 @@ TEST(Families, WgmmaGroupsTakeSeveralTilesEach) {
                             .out = {.line_multiple = 8, .gap = 8},
                             .beta = n % 2 == 0 ? 0.0 : 2.0,
                             .plan = using_kernel(kernel_named(name, type))}));
+      }
+    }
+  }
+}
+
+// Compilers have got some of these wrong that they got right in smaller configs.
+TEST(Families, SkinnyDefaultsAreRightOnThisDevice) {
+  const core::DeviceTraits device = tested_device().is_cpu ? rx580() : tested_device();
+  const kernels::Family& family = kernels::family_named("skinny");
+  const std::vector<Index> thin_sizes = device.name == tested_device().name
+                                            ? std::vector<Index>{1, 2, 3, 8, 13}
+                                            : std::vector<Index>{1, 13};
+  for (const Index thin : thin_sizes) {
+    for (int form = 0; form < 8; ++form) {
+      const Index wide = 400 - form % 2, k = 1056 - form % 2;
+      const bool thin_is_b = form / 2 % 2 == 1, turned = form >= 4;
+      const Shape shape{.m = thin_is_b ? wide : thin, .n = thin_is_b ? thin : wide, .k = k};
+      for (const kernels::Config& config :
+           family.defaults(core::dense_problem(Type::f32, shape, turned, turned), device)) {
+        EXPECT_TRUE(passes({.shape = shape,
+                            .a = {.by_columns = turned},
+                            .b = {.by_columns = turned},
+                            .plan = using_kernel({.family = &family, .config = config})}));
       }
     }
   }

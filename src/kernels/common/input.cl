@@ -11,9 +11,8 @@
 typedef struct {
   __global const operand* start;
   long row_stride, col_stride;
-  // Compile-time constants.
-  int bits;
-  bool conjugate;
+  // Compile-time constants. No bool, since NVIDIA copies a struct with padding through memory.
+  int bits, conjugate;
   // In place of `start`, if it has `bits`.
   __global const ushort* scales;
   __global const uchar* integers;

@@ -19,8 +19,7 @@ typedef struct {
   Input input;
   int lines; // up to its edge
   // Compile-time constants.
-  int own_lines, width;
-  bool k_contiguous;
+  int own_lines, width, k_contiguous;
 } Strip;
 
 INLINE Strip strip_of(Input input, int lines, int first_line, int own_lines, int width,

@@ -40,7 +40,7 @@
 // The part of an operand that the group reads, with rows for lines.
 typedef struct {
   Input input;
-  int lines; // up to its edge
+  long lines; // up to its edge
 } Strip;
 
 typedef struct {
@@ -83,7 +83,7 @@ INLINE void fetch_wide(Strip wide, bool is_whole, int steps, Chunk chunks[WIDE_C
     const int own_line = WIDE_K_CONTIGUOUS ? first / ITEM_DEPTH : first % ITEM_LINES;
     const int own_step = WIDE_K_CONTIGUOUS ? first % ITEM_DEPTH : first / ITEM_LINES;
     const int line =
-        min(interleaved(own_line, lanes.line, LANES_LINES, LINE_RUN), wide.lines - LINE_RUN);
+        min(interleaved(own_line, lanes.line, LANES_LINES, LINE_RUN), (int)wide.lines - LINE_RUN);
     const int step = interleaved(own_step, lanes.k, LANES_K, K_RUN);
     load_chunk_if(is_whole || step < steps, wide.input, line * line_stride + step * k_stride, WIDTH,
                   chunks + chunk);
@@ -103,7 +103,7 @@ INLINE void fetch_thin(Strip thin, bool is_whole, int steps, Chunk chunks[THIN_L
   FOR_EACH(load, THIN_LOADS) {
     const Position at = thin_position(load, item);
     const long distance =
-        min(at.line, thin.lines - 1) * thin.input.row_stride + at.k * thin.input.col_stride;
+        min(at.line, (int)thin.lines - 1) * thin.input.row_stride + at.k * thin.input.col_stride;
     load_chunk_if(is_whole || at.k < steps, thin.input, distance, 1, chunks + load);
   }
 }
