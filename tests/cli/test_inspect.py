@@ -31,11 +31,13 @@ def test_a_target_is_explained_and_inspected_without_any_device(gemmsmith, no_de
     assert items * loop["rounds"] * loop["mix"]["multiply_add"] == 4096 * 4096 * 256
 
 
-def test_every_step_of_a_plan_is_reported(gemmsmith):
-    arguments = ["3073x3072x64", "--target", "gfx803", "--json"]
-    steps = json.loads(gemmsmith("explain", *arguments).stdout)["plan"]["steps"]
-    launches = json.loads(gemmsmith("inspect", *arguments).stdout)["launches"]
-    assert len({launch["kernel"] for launch in launches}) == len(steps) > 1
+def test_every_entry_is_reported_and_the_main_one_first(gemmsmith):
+    arguments = ["128x128x256", "--target", "gfx803", "--kernel", "tiled:slices=4", "--json"]
+    found = json.loads(gemmsmith("inspect", *arguments).stdout)
+    multiply, reduce = found["launches"]
+    assert (multiply["entry"], multiply["groups"], reduce["entry"]) == ("multiply", 4, "reduce")
+    assert multiply["main_loop"]["rounds"] == 256 / 4 / 8
+    assert found["vgprs"] == multiply["vgprs"] > reduce["vgprs"]
 
 
 def test_a_kernel_that_is_too_large_shows_it(gemmsmith):

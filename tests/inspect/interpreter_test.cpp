@@ -1,5 +1,6 @@
 #include "inspect/report.hpp"
 #include "support/helpers.hpp"
+#include "support/traits.hpp"
 
 #include <cstring>
 #include <functional>
@@ -138,6 +139,23 @@ TEST(Occupancy, IsThatOfTheScarcestResourceInWholeGroups) {
   EXPECT_EQ(waves("gfx803", {.vgprs = 24, .lds_bytes = 8193}, 64), "1.75 by local memory");
   EXPECT_EQ(waves("gfx803", {.vgprs = 24}, 128), "8 by barriers");
   EXPECT_EQ(waves("gfx1030", {.vgprs = 108}, 256), "8 by vector registers");
+}
+
+TEST(Passes, AreOneForEachStepAndEachKindOfPanelAlongK) {
+  const core::Problem problem = core::dense_problem(Type::f32, {.m = 130, .n = 128, .k = 200});
+  const kernels::Kernel kernel = kernels::parse_kernel("tiled:slices=1", problem, rx580());
+  const core::Block top{.start = {}, .size = {.m = 128, .n = 128, .k = 200}};
+  const core::Block rest{.start = {.m = 128}, .size = {.m = 2, .n = 128, .k = 200}};
+  const plan::Plan plan{{{.kernel = kernel, .region = top, .panel = {.m = 128, .n = 128, .k = 64}},
+                         {.kernel = kernel, .region = rest, .panel = rest.size}}};
+  std::vector<std::string> found;
+  for (const Pass& pass : passes_of(plan, problem, rx580())) {
+    core::Shape given; // the first three arguments
+    std::memcpy(static_cast<void*>(&given), pass.arguments.data(), sizeof given);
+    found.push_back(core::to_string(given) + (pass.problem.reads_c ? " + C" : ""));
+  }
+  EXPECT_THAT(found,
+              testing::ElementsAre("128x128x64", "128x128x64 + C", "128x128x8 + C", "2x128x200"));
 }
 
 TEST(BuildLog, GivesEachEntryItsOwnRegisters) {

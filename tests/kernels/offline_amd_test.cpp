@@ -116,13 +116,14 @@ void expect_defaults_keep_two_waves(const std::vector<Problem>& problems) {
 
 TEST(OfflineAmd, EveryPolarisDefaultKeepsTwoWavesOnEachSimd) {
   expect_defaults_keep_two_waves({
-      product(Type::f32, "512x512x512", "NT"),
-      fused(product(Type::f32, "511x511x511", "NNC")),
-      product(Type::f64, "511x511x511", "TNC"),
-      product(Type::c64, "511x511x511", "NN"),
+      fused(product(Type::f32, "512x512x32", "NTC")),
+      batched(fused(product(Type::f32, "511x511x31", "NNC")), 10),
+      fused(product(Type::f64, "512x512x31", "TNC")),
+      product(Type::c64, "511x511x31", "TT"),
       with_weights(product(Type::f16, "4x4096x4096", "NT"), 4),
-      product(Type::f32, "1x4096x4096", "NN"),
-      batched(product(Type::f32, "8x8x8", "NN"), 1000),
+      product(Type::f32, "4095x2x4095", "NN"),
+      product(Type::f32, "1x4096x32", "NN"),
+      batched(product(Type::f64, "7x7x7", "NN"), 1000),
   });
 }
 
@@ -155,7 +156,7 @@ TEST(OfflineAmd, WithoutPaddingOnlyATransposingStoreConflicts) {
 }
 
 TEST(OfflineAmd, FlatPolarisProductsGetOneWaveGroupsWithNoBarrier) {
-  for (const char* shape : {"16x16384x512", "16384x16x512"}) {
+  for (const char* shape : {"32x16384x128", "16384x32x128"}) {
     const Report report = reports_of(first_pass(product(Type::f32, shape, "NN"))).at(0);
     const inspect::MainLoop loop = analysis_of(report).main_loop;
     EXPECT_EQ(report.launch.group_size, 64) << shape;
