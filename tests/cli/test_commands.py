@@ -130,13 +130,13 @@ def test_bench_reads_shapes_as_a_spreadsheet_saves_them(gemmsmith):
 
 
 def test_bench_counts_the_work_and_the_traffic_of_a_complex_batch(gemmsmith):
-    product = ["7x5x3", "--batch", 11, "--dtype", "c64", "--kernel", "plain"]
+    product = ["70x50x30", "--batch", 11, "--dtype", "c64", "--kernel", "plain"]
     rows = json.loads(gemmsmith("bench", *product, "--peers", "none", *QUICK).stdout)
     assert [row["library"] for row in rows] == ["gemmsmith", "gemmsmith plain"]
     assert rows[1]["plan"] == "plain"
     for row in rows:
-        assert row["gflops"] * 1e9 * row["seconds"] == pytest.approx(11 * 8 * 7 * 5 * 3)
-        assert row["gbytes_per_second"] * 1e9 * row["seconds"] == pytest.approx(11 * 8 * 71)
+        assert row["gflops"] * 1e9 * row["seconds"] == pytest.approx(11 * 8 * 70 * 50 * 30)
+        assert row["gbytes_per_second"] * 1e9 * row["seconds"] == pytest.approx(11 * 8 * 7100)
         assert 0 < row["error"] < 1e-6
         assert row["copy_gbytes_per_second"] > 0 < row["empty_launch_seconds"]
 
@@ -156,14 +156,6 @@ def test_bench_runs_a_variant_beside_the_bare_product(gemmsmith):
     assert rows[2]["plan"] == "plain"
     assert rows[1]["error"] < 1e-5 < 0.03 < rows[1]["weights_error"] < 0.1
     assert "at 2 of 8x8x8 NN: a prepared operand is one matrix" in done.stderr
-
-
-def test_bench_runs_a_group_of_the_standard_suite(gemmsmith):
-    assert "skinny, deep" in gemmsmith("bench", "--suite", "round", status=2).stderr
-    done = gemmsmith("bench", "--suite", "deep", "--peers", "none", *QUICK)
-    rows = json.loads(done.stdout)
-    assert (rows[0]["group"], rows[0]["k"]) == ("deep", 65536)
-    assert len(rows) + done.stderr.count("leaving out") == 2
 
 
 @pytest.mark.parametrize(("dtype", "out", "error"), [("f16", "f16", 5e-4), ("bf16", "f32", 1e-6)])
@@ -228,3 +220,12 @@ def test_summary_follows_from_the_rows(gemmsmith):
         f"gemmsmith against openblas: geometric mean {(ratios[70] * ratios[140]) ** 0.5:.2f}x"
         f" on 2 of 2 shapes, worst {ratios[worst]:.2f}x at {worst}x50x30 NN"
     ) in done.stderr
+
+
+@pytest.mark.peers
+def test_bench_runs_a_group_of_the_standard_suite(gemmsmith):
+    assert "skinny, deep" in gemmsmith("bench", "--suite", "round", status=2).stderr
+    done = gemmsmith("bench", "--suite", "deep", "--peers", "openblas", *QUICK)
+    rows = json.loads(done.stdout)
+    assert (rows[0]["group"], rows[0]["k"]) == ("deep", 65536)
+    assert len(rows) / 2 + done.stderr.count("take this CPU too long") == 2
