@@ -126,8 +126,8 @@ Field own_field(const runtime::Queue& queue, const ProductOptions& product,
     const std::string name =
         accuracies.size() > 1 ? "gemmsmith " + core::to_string(accuracy) : "gemmsmith";
     const auto add = [&](const std::string& detail, const bench::Usage& usage) {
-      field.libraries.push_back(
-          bench::own_library(name + suffix_of(usage.variant) + detail, queue, usage));
+      field.libraries.push_back(bench::own_library(
+          fmt::format("{}{}{}", name, suffix_of(usage.variant), detail), queue, usage));
     };
     field.bare.push_back(field.libraries.size());
     add("", {.accuracy = accuracy});

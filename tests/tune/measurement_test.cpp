@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numbers>
 #include <utility>
 
 namespace gemmsmith::test {
@@ -108,7 +109,7 @@ TEST(Workload, FailsAnotherActivationAndAnElementThatWasNeverWritten) {
   core::Epilogue epilogue{.bias = Type::f64, .activation = Activation::gelu};
   std::vector<double> c;
   for (const Number sum : plain_product(workload, epilogue)) {
-    c.push_back(sum.real() / 2 * (1 + std::erf(sum.real() / std::sqrt(2.0))));
+    c.push_back(sum.real() / 2 * (1 + std::erf(sum.real() / std::numbers::sqrt2)));
   }
   const auto bytes = std::as_bytes(std::span{c});
   const tune::Reference reference(workload, epilogue);
