@@ -1,5 +1,5 @@
 # A family is a folder under kernels/ with a .cl file of its name.
-set(families wgmma mma tiled skinny direct cpu plain)
+set(families wgmma mma tiled skinny direct cpu stream plain)
 list(TRANSFORM families REPLACE ".+" "\\0/\\0" OUTPUT_VARIABLE programs)
 list(APPEND programs common/pack projection/projection)
 

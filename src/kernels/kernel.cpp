@@ -7,6 +7,7 @@
 #include "kernels/mma/family.hpp"
 #include "kernels/plain/family.hpp"
 #include "kernels/skinny/family.hpp"
+#include "kernels/stream/family.hpp"
 #include "kernels/tiled/family.hpp"
 #include "kernels/wgmma/family.hpp"
 
@@ -52,7 +53,7 @@ void assign(Kernel& kernel, std::string_view setting) {
 std::span<const Family* const> families() {
   static const std::array all{&wgmma::family(),  &mma::family(),    &tiled::family(),
                               &skinny::family(), &direct::family(), &cpu::family(),
-                              &plain::family()};
+                              &stream::family(), &plain::family()};
   return all;
 }
 

@@ -4,8 +4,6 @@
 
 #if COMPLEX
 
-#define ONE ((number)(1, 0))
-
 INLINE number multiply_add_numbers(number a, number b, number sum) {
   return (number)(-a.s1 * b.s1 + (a.s0 * b.s0 + sum.s0), a.s1 * b.s0 + (a.s0 * b.s1 + sum.s1));
 }
@@ -38,8 +36,6 @@ INLINE realv complex_sums(realv of_real, realv of_imaginary) {
 }
 
 #else
-
-#define ONE 1
 
 INLINE number multiply_add_numbers(number a, number b, number sum) { return a * b + sum; }
 INLINE realv scaled(number factor, realv numbers) { return factor * numbers; }

@@ -160,12 +160,17 @@ bool has_many_registers(const DeviceTraits& device) {
   return device.f32_vector_width * core::size_of(Type::f32) >= 64;
 }
 
-std::optional<std::string> task_objection(int vector_width, const Problem& problem) {
+std::optional<std::string> task_objection(int vector_width, int vectors, const Problem& problem,
+                                          const DeviceTraits& device) {
   if (!std::has_single_bit(static_cast<unsigned>(vector_width))) {
     return "vector_width must be a power of two";
   }
   if (vector_width < core::parts_of(problem.types.operand)) {
     return "vector_width is 1 but must be at least 2 for complex numbers";
+  }
+  // Its time to compile grows with the square of a kernel's loads and stores, lane by lane.
+  if (device.architecture == core::ArchitectureId::llvmpipe && (vector_width > 4 || vectors > 4)) {
+    return "llvmpipe would take many minutes over a tile of more than 4 vectors of 4";
   }
   if (problem.repairs) return "it cannot repair another kernel's results";
   if (problem.shape.k == 0) return "it needs k of at least 1";

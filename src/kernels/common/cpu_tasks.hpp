@@ -73,8 +73,9 @@ int cpu_vector_width(const Problem& problem, const DeviceTraits& device);
 /// Processors with vectors of 64 bytes have 32 registers, and the others 16.
 bool has_many_registers(const DeviceTraits& device);
 
-/// Why no kernel that runs tasks in such vectors can take `problem`, if so.
-std::optional<std::string> task_objection(int vector_width, const Problem& problem);
+/// Why a kernel that runs tasks in a tile of so many vectors cannot take `problem`, if so.
+std::optional<std::string> task_objection(int vector_width, int vectors, const Problem& problem,
+                                          const DeviceTraits& device);
 
 /// The program of a source that includes cpu_tasks.cl, and whose main kernel is `multiply`.
 Program task_program(Prelude prelude, std::string_view source, bool splits_k);

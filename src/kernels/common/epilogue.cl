@@ -17,20 +17,6 @@ INLINE __global result* out_at(const Product* p, int row, int col) {
   return p->out.start + row * p->out.row_stride + col * p->out.col_stride;
 }
 
-// For a kernel that takes k in several passes: later ones add to what the first one stored. That
-// needs an output that holds a sum without rounding or changing it, and can take the place of C.
-#define OUTPUT_HOLDS_SUMS                                                                          \
-  (RESULT_BYTES >= PARTS * REAL_BITS / 8 && ADDEND_TYPE == RESULT_TYPE && !HAS_BIAS && !ACTIVATION)
-#if OUTPUT_HOLDS_SUMS
-INLINE void accumulate_from_now_on(Product* p) {
-  p->beta = ONE;
-  p->reads_c = true;
-  p->c.start = p->out.start;
-  p->c.row_stride = p->out.row_stride;
-  p->c.col_stride = p->out.col_stride;
-}
-#endif
-
 INLINE number bias_at(const Product* p, int row, int col) {
   return from_bias(p->bias.start[(BIAS_IS_COLUMN ? row : col) * p->bias.stride]);
 }

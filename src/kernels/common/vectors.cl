@@ -1,4 +1,6 @@
 // Reads A or B into a CPU's vector registers, VECTOR_NUMBERS elements at a time and widened.
+//
+// The prelude defines K_GRANULE, a multiple of any vector's width that divides any block.
 
 #include "common/input.cl"
 

@@ -124,10 +124,12 @@ TaskCost packing_cost(Index lines, Index depth, Index width, const core::Access&
                       const Settings& s, const Problem& problem) {
   const int parts = core::parts_of(problem.types.operand);
   const double reals = static_cast<double>(lines * parts) * static_cast<double>(depth);
+  const double vectors = reals * static_cast<double>(ceil_div(width * parts, s.vector_width)) /
+                         static_cast<double>(width * parts);
   const double for_each_vector = core::is_k_contiguous(access) ? 7 : 3;
   const bool stores_vectors = width * parts % s.vector_width == 0;
   return {.cycles = reals * (stores_vectors ? for_each_vector / s.vector_width : 1),
-          .loop_iterations = 12 * reals};
+          .loop_iterations = vectors * (8 * s.vector_width + 24)};
 }
 
 TaskCost arithmetic_cost(const Settings& s, const Tasks& tasks, const Problem& problem) {
@@ -219,9 +221,11 @@ class Cpu final : public Family {
   }
 
   std::optional<std::string> objection(const Config& config, const Problem& problem,
-                                       const DeviceTraits& /*device*/) const override {
+                                       const DeviceTraits& device) const override {
     const Settings s = unpack(fields, config);
-    if (auto reason = task_objection(s.vector_width, problem)) return reason;
+    if (auto reason = task_objection(s.vector_width, s.tile_m * s.tile_vectors, problem, device)) {
+      return reason;
+    }
     if (s.dynamic > s.prepack) return "dynamic needs prepack, whose launch resets the counter";
     if (s.prepack == 1 && s.split_k == 1) return "split_k needs prepack=0";
     if (s.prepack == 1 && core::is_batched(problem)) return "a batch needs prepack=0";
@@ -254,6 +258,8 @@ class Cpu final : public Family {
     Prelude prelude(problem, device, parameters(), config);
     prelude.define("PIECE_PANELS", piece_panels);
     prelude.define("STRIP_PANELS", strip_panels);
+    // It would more than double llvmpipe's time to compile.
+    prelude.define("TRANSPOSES", int{device.architecture != core::ArchitectureId::llvmpipe});
     Program program = task_program(prelude, embedded::cpu_cl, s.split_k == 1);
     if (s.prepack == 1) {
       program.entries.insert(program.entries.begin(), {.name = "pack", .group_size = 1});

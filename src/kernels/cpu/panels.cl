@@ -1,7 +1,8 @@
 // Copies lines of an operand into panels of `width` lines each: [panel][k][line], widened.
 //
 // A line is a row of A or a column of B, so B is given transposed. What a last panel holds past the
-// operand's edge only feeds sums that are never stored.
+// operand's edge only feeds sums that are never stored. The prelude defines TRANSPOSES, without
+// which lines that run along memory are read element by element.
 
 #include "common/vectors.cl"
 
@@ -92,7 +93,7 @@ INLINE void gather_into_panel(__global number* panel, int width, Input input, in
 }
 
 INLINE void pack_panels(__global number* panels, int width, Input input, int lines, int depth) {
-  const int in_squares = rows_have_runs(input) ? depth & -VECTOR_NUMBERS : 0;
+  const int in_squares = TRANSPOSES && rows_have_runs(input) ? depth & -VECTOR_NUMBERS : 0;
   for (int line = 0; line < lines && in_squares > 0; line += width) {
     transpose_into_panel(panels + line * depth, width, moved(input, line * input.row_stride),
                          lines - line, in_squares);
