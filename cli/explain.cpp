@@ -3,6 +3,8 @@
 #include "plan/serialise.hpp"
 #include "plan/shortcut.hpp"
 
+#include <fmt/core.h>
+
 namespace gemmsmith::cli {
 namespace {
 
