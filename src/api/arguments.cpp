@@ -33,7 +33,8 @@ Struct sized(const Struct* given, std::string_view name) {
   std::size_t size = 0;
   std::memcpy(&size, start, sizeof size);
   if (size == sizeof(Struct)) return *given;
-  if ((size < sizeof(Struct) && size != first_size<Struct>) || size > largest_struct) {
+  const bool is_earlier = size == first_size<Struct>;
+  if ((size < sizeof(Struct) && !is_earlier) || size > largest_struct) {
     refuse("{}'s struct_size is {}, but should be {}: start from a constructor in gemmsmith.h",
            name, size, sizeof(Struct));
   }

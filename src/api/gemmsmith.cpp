@@ -42,7 +42,7 @@ gemmsmith_status guarded(const Body& body) noexcept {
 
 template <class Multiply>
 gemmsmith_status with_result(gemmsmith_context* context, gemmsmith_result** result,
-                             const Multiply& multiply) noexcept {
+                             const Multiply& multiply) {
   return guarded([&] {
     if (result != nullptr) *result = nullptr;
     if (context == nullptr) core::refuse("context is null");
@@ -58,7 +58,7 @@ gemmsmith_status with_result(gemmsmith_context* context, gemmsmith_result** resu
 
 template <class Prepare>
 gemmsmith_status with_operand(gemmsmith_context* context, gemmsmith_operand** operand,
-                              const Prepare& prepare) noexcept {
+                              const Prepare& prepare) {
   return guarded([&] {
     if (operand == nullptr) core::refuse("operand is null, but must point to where to store one");
     *operand = nullptr;
@@ -112,7 +112,8 @@ gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view
   return with_result(context, result, [&](execute::Engine& engine) {
     execute::Stacks stacks;
     const execute::Call call = api::read_call(a, b, c, options, &stacks);
-    return is_batch(stacks) ? engine.multiply(call, stacks) : engine.multiply(call, result != nullptr);
+    return is_batch(stacks) ? engine.multiply(call, stacks)
+                            : engine.multiply(call, result != nullptr);
   });
 }
 

@@ -122,7 +122,8 @@ class Sweep {
 
   /// `cluster` is in the order of first bytes.
   std::optional<Collision> search(std::span<const Entry> cluster) {
-    if (std::ranges::none_of(cluster, [&](const Entry& e) { return e.index < written_; })) return {};
+    if (std::ranges::none_of(cluster, [&](const Entry& e) { return e.index < written_; }))
+      return {};
     choose_pitch(cluster);
     for (const Entry* previous = nullptr; const Entry& entry : cluster) {
       const bool is_written = entry.index < written_;
@@ -248,7 +249,8 @@ std::optional<Collision> find_collision(std::span<const Footprint> matrices, std
   std::vector<Entry> entries;
   entries.reserve(matrices.size());
   for (const Footprint& matrix : matrices) {
-    entries.push_back({.memory = matrix.memory, .bytes = bytes_of(matrix), .index = entries.size()});
+    entries.push_back(
+        {.memory = matrix.memory, .bytes = bytes_of(matrix), .index = entries.size()});
   }
   const auto precedes = [](const Entry& one, const Entry& other) {
     if (one.memory != other.memory) return std::less{}(one.memory, other.memory);

@@ -24,7 +24,8 @@ float widen_bf16(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t
 
 float widen_f16(std::uint16_t bits) {
   const std::uint32_t magnitude = bits & 0x7fffU;
-  float value = std::bit_cast<float>((magnitude << 13U) + (magnitude < 0x7c00U ? 112U << 23U : 224U << 23U));
+  auto value =
+      std::bit_cast<float>((magnitude << 13U) + (magnitude < 0x7c00U ? 112U << 23U : 224U << 23U));
   if (magnitude < 0x400U) value = static_cast<float>(magnitude) * 0x1p-24F;
   return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) | (bits & 0x8000U) << 16U);
 }
@@ -38,7 +39,8 @@ void load(const std::byte* elements, const Layout& part, Tile& tile, const Widen
     double* const to = tile.data() + outer * outer_step;
     for (Index inner = 0; inner < walk.cols; ++inner) {
       Stored stored{};
-      std::memcpy(&stored, elements + position(walk, outer, inner) * Index{sizeof stored}, sizeof stored);
+      std::memcpy(&stored, elements + position(walk, outer, inner) * Index{sizeof stored},
+                  sizeof stored);
       to[inner * inner_step] = widen(stored);
     }
   }
@@ -49,8 +51,12 @@ void load(Type type, const std::byte* elements, const Layout& part, Tile& tile) 
     std::fill_n(tile.begin() + line * tile_steps + part.cols, tile_steps - part.cols, 0.0);
   }
   switch (type) {
-    case Type::f16: load<std::uint16_t>(elements, part, tile, [](auto bits) { return widen_f16(bits); }); break;
-    case Type::bf16: load<std::uint16_t>(elements, part, tile, [](auto bits) { return widen_bf16(bits); }); break;
+    case Type::f16:
+      load<std::uint16_t>(elements, part, tile, [](auto bits) { return widen_f16(bits); });
+      break;
+    case Type::bf16:
+      load<std::uint16_t>(elements, part, tile, [](auto bits) { return widen_bf16(bits); });
+      break;
     case Type::f32: load<float>(elements, part, tile, std::identity{}); break;
     default: load<double>(elements, part, tile, std::identity{});
   }
@@ -128,7 +134,8 @@ bool Quantiser::take_block(std::span<const double> values, Index number) {
   scales_[static_cast<std::size_t>(number)] = best_scale(block, lowest);
   const float scale = widen_bf16(scales_[static_cast<std::size_t>(number)]);
   for (std::size_t i = 0; i < block.size(); ++i) {
-    const Integers four = __builtin_convertvector(nearest_integers(block[i] * (1 / scale), lowest), Integers);
+    const Integers four =
+        __builtin_convertvector(nearest_integers(block[i] * (1 / scale), lowest), Integers);
     std::memcpy(&integers[i * lanes], &four, sizeof four);
   }
 
@@ -142,11 +149,14 @@ bool Quantiser::take_block(std::span<const double> values, Index number) {
   }
   squared_error_ += (errors[0] + errors[1]) + (errors[2] + errors[3]);
   squared_norm_ += (norms[0] + norms[1]) + (norms[2] + norms[3]);
-  has_nonzero_ = has_nonzero_ || std::ranges::any_of(values, [](double value) { return value != 0; });
+  has_nonzero_ =
+      has_nonzero_ || std::ranges::any_of(values, [](double value) { return value != 0; });
 
-  std::uint8_t* const bytes = integers_.data() + number * compression_.block * compression_.bits / 8;
+  std::uint8_t* const bytes =
+      integers_.data() + number * compression_.block * compression_.bits / 8;
   if (compression_.bits == 8) {
-    for (std::size_t i = 0; i < values.size(); ++i) bytes[i] = static_cast<std::uint8_t>(integers[i]);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      bytes[i] = static_cast<std::uint8_t>(integers[i]);
   } else {
     for (std::size_t i = 0; i < values.size() / 2; ++i) {
       bytes[i] = static_cast<std::uint8_t>((integers[2 * i] & 15) | integers[2 * i + 1] * 16);
@@ -169,10 +179,14 @@ std::optional<Quantiser::Unfit> Quantiser::take(const std::byte* elements, const
     load(type_, elements, part, tile);
     for (Index line = 0; line < part.rows && !unfit; ++line) {
       for (Index step = 0; step < part.cols && !unfit; step += block) {
-        const std::span values{tile.data() + line * tile_steps + step, static_cast<std::size_t>(block)};
-        if (take_block(values, (first_line + line) * blocks_in_line + (first_step + step) / block)) continue;
+        const std::span values{tile.data() + line * tile_steps + step,
+                               static_cast<std::size_t>(block)};
+        if (take_block(values, (first_line + line) * blocks_in_line + (first_step + step) / block))
+          continue;
         const auto bad = std::ranges::find_if_not(values, is_fit);
-        unfit = {.line = first_line + line, .step = first_step + step + (bad - values.begin()), .value = *bad};
+        unfit = {.line = first_line + line,
+                 .step = first_step + step + (bad - values.begin()),
+                 .value = *bad};
       }
     }
   };

@@ -24,8 +24,12 @@ class Quantiser {
   std::optional<Unfit> take(const std::byte* elements, const Layout& lines);
 
   /// Of the latest piece.
-  [[nodiscard]] std::span<const std::byte> scales() const { return std::as_bytes(std::span{scales_}); }
-  [[nodiscard]] std::span<const std::byte> integers() const { return std::as_bytes(std::span{integers_}); }
+  [[nodiscard]] std::span<const std::byte> scales() const {
+    return std::as_bytes(std::span{scales_});
+  }
+  [[nodiscard]] std::span<const std::byte> integers() const {
+    return std::as_bytes(std::span{integers_});
+  }
 
   /// Norm-wise, of all pieces so far.
   [[nodiscard]] double relative_error() const;

@@ -64,8 +64,9 @@ Checker::Pass Checker::pass_of(const core::Block& block, const Call& call) {
 bool Checker::can_check(const Call& call) {
   // The probes read every matrix into the type of the sums.
   const auto fits = [&](Type type) { return core::types_for(type).sum == call.types.sum; };
-  return !core::is_complex(call.types.operand) && !is_compressed(call.a) && !is_compressed(call.b) &&
-         (!reads_c(call) || fits(call.types.addend)) && (!call.bias_type || fits(*call.bias_type));
+  return !core::is_complex(call.types.operand) && !is_compressed(call.a) &&
+         !is_compressed(call.b) && (!reads_c(call) || fits(call.types.addend)) &&
+         (!call.bias_type || fits(*call.bias_type));
 }
 
 Checker::Checker(Executor& executor, Index budget_bytes, Services services)
@@ -82,7 +83,9 @@ void Checker::run(const Call& call, Pass pass, Tally& tally) {
   const bool may_take_shortcut = can_check(call) && pass == Pass::whole && !tally.has_missed();
   const auto shortcut = may_take_shortcut ? shortcut_for(whole) : std::nullopt;
   const bool holds_back = has_finish(call) || (shortcut && overwrites_c(call));
-  const auto space = can_check(call) ? plan::check_space(shape, call.types.sum, holds_back, device_, budget_bytes_) : std::nullopt;
+  const auto space =
+      can_check(call) ? plan::check_space(shape, call.types.sum, holds_back, device_, budget_bytes_)
+                      : std::nullopt;
   cl_mem memory = nullptr;
   if (!space || !attempt("the check", [&] { memory = prober_.reserve(*space); })) {
     tally.add(enqueue(call));

@@ -90,7 +90,8 @@ PreparedOperand compress_operand(Engine& engine, const Preparation& request,
   core::Quantiser quantiser(request.type, compression);
   std::vector<std::byte> copy;
   // Each piece is whole lines or part of one, so that it is one run of the buffer.
-  const core::Shape piece{.m = std::max<Index>(piece_elements / pitch, 1), .n = 1, .k = piece_elements};
+  const core::Shape piece{
+      .m = std::max<Index>(piece_elements / pitch, 1), .n = 1, .k = piece_elements};
   const core::Shape whole{.m = source.rows, .n = 1, .k = source.cols};
   core::for_each_panel({.start = {}, .size = whole}, piece, [&](const core::Block& block) {
     const auto [start, size] = block;

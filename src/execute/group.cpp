@@ -26,12 +26,15 @@ struct Likeness {
 /// A launch has room for its largest product in the place of each, so sizes are within a factor of
 /// two of each other. Below a tile's size they all cost the same.
 int size_class(Index size) {
-  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(size, 16) - 1)));
+  return static_cast<int>(
+      std::bit_width(static_cast<std::uint64_t>(std::max<Index>(size, 16) - 1)));
 }
 
 /// Kernels may count on a stride of 0 or 1, and on its sign.
 std::array<int, 2> stride_classes(const core::Layout& layout) {
-  const auto class_of = [](Index stride) { return static_cast<int>(std::clamp<Index>(stride, -1, 2)); };
+  const auto class_of = [](Index stride) {
+    return static_cast<int>(std::clamp<Index>(stride, -1, 2));
+  };
   return {class_of(layout.row_stride), class_of(layout.col_stride)};
 }
 

@@ -31,7 +31,8 @@ void move_elements(const Matrix& host, Index first, std::span<std::byte> dense,
   Index row = first / host.cols, col = first % host.cols;
   for (Index done = 0; done < std::ssize(dense) / Size; ++row, col = 0) {
     const Index run = std::min(host.cols - col, std::ssize(dense) / Size - done);
-    std::byte* const scattered = host.first + (row * host.row_stride + col * host.col_stride) * Size;
+    std::byte* const scattered =
+        host.first + (row * host.row_stride + col * host.col_stride) * Size;
     std::byte* const packed = dense.data() + done * Size;
     if (host.col_stride == 1) {
       move(scattered, packed, run * Size);
@@ -135,12 +136,17 @@ void HostMatrices::add(std::byte* host, core::Layout layout) {
   const auto [offset, rows, cols, row_stride, col_stride] = core::canonical(layout);
   std::byte* const first = host + offset * element_bytes_;
   if (core::canonical(layout) != core::canonical(core::dense_rows(rows, cols, offset))) {
-    matrices_.push_back({.first = first, .rows = rows, .cols = cols, .row_stride = row_stride, .col_stride = col_stride});
+    matrices_.push_back({.first = first,
+                         .rows = rows,
+                         .cols = cols,
+                         .row_stride = row_stride,
+                         .col_stride = col_stride});
   } else if (!matrices_.empty() && is_one_run(matrices_.back()) &&
              matrices_.back().first + matrices_.back().cols * element_bytes_ == first) {
     matrices_.back().cols += rows * cols;
   } else {
-    matrices_.push_back({.first = first, .rows = 1, .cols = rows * cols, .row_stride = 0, .col_stride = 1});
+    matrices_.push_back(
+        {.first = first, .rows = 1, .cols = rows * cols, .row_stride = 0, .col_stride = 1});
   }
 }
 

@@ -34,7 +34,8 @@ Call envelope_of(const Series& series) {
   Call each = envelope;
   for (Index index = 0; index < count_of(series); ++index) {
     series.place(index, each);
-    for (const Role role : all_roles) widen(operand_of(envelope, role), operand_of(each, role).layout);
+    for (const Role role : all_roles)
+      widen(operand_of(envelope, role), operand_of(each, role).layout);
   }
   envelope.batch = series.call.batch;
   return envelope;

@@ -52,7 +52,8 @@ void SeriesMover::find_shared_matrices() {
   for (Index index = 1; index < telling; ++index) {
     series_->place(index, each);
     for (const Role role : all_roles) {
-      if (!is_same(operand_of(each, role), operand_of(first, role))) places_[role].is_shared = false;
+      if (!is_same(operand_of(each, role), operand_of(first, role)))
+        places_[role].is_shared = false;
     }
   }
 }
@@ -86,7 +87,8 @@ Series SeriesMover::upload(cl_mem staging, Index first, Index count) {
                 .numbers = {number_of(*series_, first)},
                 .is_staged = places_[Role::out].is_staged};
   if (series_->numbers.size() > 1) {
-    staged.numbers.assign(series_->numbers.begin() + first, series_->numbers.begin() + first + count);
+    staged.numbers.assign(series_->numbers.begin() + first,
+                          series_->numbers.begin() + first + count);
   }
   staged.call.batch.count = count;
   staged.call.wait_list = {};

@@ -40,8 +40,10 @@ PerPlace<double> sizes_for(const Call& call, const Shape& panel) {
       .b = bytes(call.b.host != nullptr, k, n, types.operand),
       .c = bytes(call.c.host != nullptr && !c_shares_the_outputs_place(call), m, n, types.addend),
       .out = bytes(call.out.host != nullptr, m, n, types.output),
-      .carry = bytes(k < shape_of(call).k && core::needs_carry(types), m, n, core::total_type(types)),
-      .bias = bytes(call.bias.host != nullptr, bias.rows, bias.cols, element_type(call, Role::bias))};
+      .carry =
+          bytes(k < shape_of(call).k && core::needs_carry(types), m, n, core::total_type(types)),
+      .bias =
+          bytes(call.bias.host != nullptr, bias.rows, bias.cols, element_type(call, Role::bias))};
 }
 
 double staged_bytes(const Call& call, const Shape& panel) {
@@ -62,8 +64,12 @@ Places places_for(const Call& call, const Shape& panel) {
     return start;
   };
   const auto [a, b, c, out, carry, bias] = sizes_for(call, panel);
-  PerPlace<Index> start{
-      .a = place(a), .b = place(b), .c = place(c), .out = place(out), .carry = place(carry), .bias = place(bias)};
+  PerPlace<Index> start{.a = place(a),
+                        .b = place(b),
+                        .c = place(c),
+                        .out = place(out),
+                        .carry = place(carry),
+                        .bias = place(bias)};
   if (c_shares_the_outputs_place(call)) start.c = start.out;
   return {.start = start, .end = end};
 }

@@ -49,7 +49,8 @@ void check_forms(const Call& call) {
   }
   for (const Role role : {Role::out, Role::c, Role::bias}) {
     const Operand& operand = operand_of(call, role);
-    if (is_compressed(operand)) refuse("{} is compressed, but only A or B can be", name_of(call, role));
+    if (is_compressed(operand))
+      refuse("{} is compressed, but only A or B can be", name_of(call, role));
     if (operand.conjugate) refuse("{} is conjugated, but only A and B can be", name_of(call, role));
   }
 }

@@ -321,6 +321,7 @@ TEST(Batches, ALongListOfInterleavedOutputsTakesFewLaunchesAndRepeatsWithOneTabl
   constexpr Index count = 1 << 14;
   const DeviceMatrix ones(context, 2, 2, 1), c(context, 2, 2 * count, 0);
   std::vector<Index> offsets;
+  offsets.reserve(count);
   for (Index i = 0; i < count; ++i) offsets.push_back(i * 77 % count * 2);
   const View blocks = row_major(c.pointer(), 2, 2, 2 * count).batched(offsets);
   const auto add = [&] { return gemm(context, ones.view(), ones.view(), blocks, {.beta = 1}); };

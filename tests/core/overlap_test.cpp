@@ -110,6 +110,7 @@ TEST(Overlap, InAListIsExactForManyTilesOfOneArray) {
   // Comparing every pair whose ranges intersect would give up long before the last.
   const Layout array = core::dense_rows(4, 2 << 14);
   std::vector<core::Footprint> tiles;
+  tiles.reserve(2 << 14);
   for (Index i = 0; i < 2 << 14; ++i) {
     tiles.push_back({.layout = core::sub_matrix(array, i % 2 * 2, i / 2 * 2, 2, 2)});
   }
