@@ -112,7 +112,10 @@ void write_csv(const Matrix& matrix, const std::function<void(std::string_view)>
       for (Index col = 0; col < layout.cols; ++col) {
         append_number(piece, type, value_at(matrix, core::position(layout, row, col)));
         piece += col + 1 < layout.cols ? ',' : '\n';
-        if (piece.size() >= csv_piece_bytes) write(std::exchange(piece, {}));
+        if (piece.size() >= csv_piece_bytes) {
+          write(piece);
+          piece.clear();
+        }
       }
     }
   }
