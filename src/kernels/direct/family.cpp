@@ -34,6 +34,8 @@ constexpr int widest_chunk = 4;
 /// Past this in every extent, local memory serves better than the cache.
 constexpr Index largest_extent = 16;
 constexpr int most_register_bytes = 256;
+/// With an address for each load, this keeps two waves on a SIMD.
+constexpr int most_gcn_register_bytes = 192;
 
 /// Fitted to an H100. The first two are a core's, for each work-item.
 constexpr double cycles_per_load = 0.3, cycles_per_tile = 1.5;
@@ -74,6 +76,8 @@ class Direct final : public Family {
     if (device.is_cpu || std::min({m, n, k}) > largest_extent) return configs;
     for (Settings s : ladder) {
       s.group_size = std::min(s.group_size, device.max_group_size);
+      const bool is_gcn = core::architecture(device.architecture).wave_width == 64;
+      if (is_gcn && register_bytes(s, problem) > most_gcn_register_bytes) s.depth /= 2;
       if (register_bytes(s, problem) <= most_register_bytes) configs.push_back(pack(fields, s));
     }
     return configs;

@@ -59,6 +59,14 @@ Index resident_groups(const Settings& s, const Problem& problem, const DeviceTra
                                   device);
 }
 
+/// GCN adds no offset to an address, so each load of a stage keeps its own in two registers. A
+/// compressed chunk has a scale too, and its address.
+Index address_bytes(const Settings& s, const Problem& problem) {
+  const Index wide_loads = Index{s.item_lines} * s.item_depth / load_width(s, problem);
+  const Index thin_loads = core::ceil_div(Index{s.thin} * s.item_depth, s.lanes_lines);
+  return wide_loads * (wide_bits(s, problem) < 16 ? 24 : 8) + thin_loads * 8;
+}
+
 /// `form` with as much of its part for a work-item as the device holds.
 std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& problem,
                                const DeviceTraits& device) {
@@ -72,7 +80,12 @@ std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& 
              .lanes_k = form.lanes_k,
              .item_lines = k_contiguous ? form.lines : std::min(in_chunk, 8),
              .item_depth = k_contiguous ? std::clamp(form.chunks * in_chunk, 4, 64) : form.chunks};
-  while (objection(s, problem, device) || item_bytes(s, problem) > most_item_bytes(device) ||
+  const bool is_gcn = core::architecture(device.architecture).wave_width == 64;
+  // There, groups of fewer than four waves run out of local memory below two waves on a SIMD.
+  if (is_gcn) s.lanes_lines = std::max(s.lanes_lines, 256 / s.lanes_k);
+  while (objection(s, problem, device) ||
+         item_bytes(s, problem) + (is_gcn ? address_bytes(s, problem) : 0) >
+             most_item_bytes(device) ||
          local_bytes(s, problem) > most_local_bytes) {
     if (threads(s) > device.max_group_size || (s.item_depth == 4 && s.item_lines == 1)) {
       return std::nullopt;

@@ -8,6 +8,15 @@
 namespace gemmsmith::kernels::tiled {
 namespace {
 
+bool stores_whole_vectors(const Settings& s, const Problem& problem, const DeviceTraits& device) {
+  // Several erfc of f64 at once take all of GCN's registers.
+  if (core::architecture(device.architecture).wave_width == 64 && problem.types.sum == Type::f64 &&
+      problem.epilogue.activation == Activation::gelu) {
+    return false;
+  }
+  return problem.row_alignment % jobs_for(s, problem).vector_numbers == 0;
+}
+
 class Tiled final : public Family {
  public:
   std::string_view name() const override { return "tiled"; }
@@ -55,8 +64,7 @@ class Tiled final : public Family {
     const Layouts layouts = lay_out(s, problem).value();
     Prelude prelude(problem, device, parameters(), config);
     define_tile_layouts(prelude, layouts.a, layouts.b);
-    prelude.define("WHOLE_VECTORS",
-                   int{problem.row_alignment % jobs_for(s, problem).vector_numbers == 0});
+    prelude.define("WHOLE_VECTORS", int{stores_whole_vectors(s, problem, device)});
     prelude.define("PASS_ROWS", pass_rows(s, problem));
     prelude.define("READS_C", problem.reads_c);
     prelude.define("REPAIRS", problem.repairs);

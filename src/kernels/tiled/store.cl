@@ -98,13 +98,17 @@ INLINE void finish_tile(const Product* p, __global const uchar* marks, bool is_w
   for (int pass = 0; pass < (is_whole ? ITEM_ROWS / PASS_ROWS : 0); ++pass) {
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
-    for (int i = 0; i < ITEM_ROWS; ++i) {
-      if (i / PASS_ROWS != pass) continue;
+    for (int i = 0; i < PASS_ROWS; ++i) {
 #pragma unroll
       for (int j = 0; j < VECTORS_N; ++j) {
-        *(__local realv*)(own + i % PASS_ROWS * ITEMS_M * JOB_N + col_offset(j)) =
-            vector_of(sums, i, j);
+        *(__local realv*)(own + i * ITEMS_M * JOB_N + col_offset(j)) = vector_of(sums, i, j);
       }
+    }
+    // The next pass's rows move up, since an index that varies would put the sums in scratch.
+#pragma unroll
+    for (int i = PASS_ROWS * PARTS; i < THREAD_M; ++i) {
+#pragma unroll
+      for (int j = 0; j < THREAD_N; ++j) sums[i - PASS_ROWS * PARTS][j] = sums[i][j];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     finish_pass(p, marks, tile, pass, exchange);
