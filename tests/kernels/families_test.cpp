@@ -38,8 +38,8 @@ std::string random_cpu(Dice& dice) {
 std::string random_skinny(Dice& dice) {
   return fmt::format(
              "skinny:thin_is_b={},thin={},lanes_lines={},lanes_k={},item_lines={},item_depth={}",
-             dice.between(0, 1), dice.between(1, 4), dice.between(1, 6), dice.between(1, 6),
-             dice.one_of({1, 2, 3, 4}), dice.one_of({4, 8})) +
+             dice.between(0, 1), dice.one_of({1, 2, 4}), dice.one_of({1, 2, 8}),
+             dice.one_of({1, 4, 8}), dice.one_of({1, 2, 4}), dice.one_of({4, 8})) +
          random_cuts(dice);
 }
 

@@ -2,6 +2,8 @@
 
 #include "kernels/common/chunk.hpp"
 
+#include <bit>
+
 namespace gemmsmith::kernels::skinny {
 namespace {
 
@@ -33,7 +35,7 @@ int load_width(const Settings& s, const Problem& problem) {
 int gathered_lines(const Settings& s, const Problem& problem) {
   const Index room = std::max(staged_numbers(s), most_gathered_bytes / number_bytes(problem));
   int lines = s.thin;
-  while (lines > 1 && (s.thin % lines != 0 || lines * numbers_to_gather_a_line(s) > room)) --lines;
+  while (lines > 1 && lines * numbers_to_gather_a_line(s) > room) lines /= 2;
   return lines;
 }
 
@@ -49,7 +51,9 @@ std::optional<std::string> objection(const Settings& s, const Problem& problem,
                                      const DeviceTraits& device) {
   if (auto reason = kernels::objection(cuts_of(s), problem)) return reason;
   if (problem.repairs) return "it cannot repair another kernel's results";
-  if (s.item_depth % 4 != 0) return "item_depth must be a multiple of 4";
+  for (const int size : {s.thin, s.lanes_lines, s.lanes_k, s.item_lines, s.item_depth}) {
+    if (!std::has_single_bit(static_cast<unsigned>(size))) return "its sizes must be powers of two";
+  }
   if (s.thin * s.item_lines > max_sums || s.item_lines * s.item_depth > max_staged ||
       s.thin * s.item_depth > max_thin_loads * s.lanes_lines) {
     return fmt::format("a work-item can hold at most {} sums, {} wide elements and {} thin ones",

@@ -52,12 +52,9 @@ INLINE Strip strip_of(Input input, int lines, int first_line) {
   return strip;
 }
 
-// The remainder tells the compiler its range.
-INLINE uint own_item(void) { return (uint)get_local_id(0) % THREADS; }
-
 // Neighbouring work-items differ along the contiguous axis.
 INLINE Position own_lanes(void) {
-  const uint item = own_item();
+  const uint item = get_local_id(0);
   const Position lanes = {WIDE_K_CONTIGUOUS ? item / LANES_K : item % LANES_LINES,
                           WIDE_K_CONTIGUOUS ? item % LANES_K : item / LANES_LINES};
   return lanes;
@@ -90,34 +87,37 @@ INLINE void fetch_wide(Strip wide, bool is_whole, int steps, Chunk chunks[WIDE_C
   }
 }
 
-// Spare work-items start over, so that no load needs a branch.
-INLINE Position thin_position(int load, uint item) {
-  const uint index = (load * THREADS + item) % (THIN * STAGE_K);
+// Of a stage's elements in the order of memory. Spare work-items start over, so that no load needs
+// a branch. All sizes are powers of two, so a work-item's share of an index and a load's can be
+// taken apart and added afterwards. NVIDIA's compiler has miscompiled the whole.
+INLINE Position thin_position(uint index) {
+  index %= THIN * STAGE_K;
   const Position position = {THIN_K_CONTIGUOUS ? index / STAGE_K : index % THIN,
                              THIN_K_CONTIGUOUS ? index % STAGE_K : index / THIN};
   return position;
 }
 
 INLINE void fetch_thin(Strip thin, bool is_whole, int steps, Chunk chunks[THIN_LOADS]) {
-  const uint item = own_item();
+  const Position own = thin_position(get_local_id(0));
   FOR_EACH(load, THIN_LOADS) {
-    const Position at = thin_position(load, item);
-    const long distance =
-        min(at.line, (int)thin.lines - 1) * thin.input.row_stride + at.k * thin.input.col_stride;
-    load_chunk_if(is_whole || at.k < steps, thin.input, distance, 1, chunks + load);
+    const Position at = thin_position(load * THREADS);
+    const int line = min(own.line + at.line, (int)thin.lines - 1), step = own.k + at.k;
+    load_chunk_if(is_whole || step < steps, thin.input,
+                  line * thin.input.row_stride + step * thin.input.col_stride, 1, chunks + load);
   }
 }
 
 // A line holds the first four steps of each lane, then the next four, so that reads do not collide.
+INLINE int thin_place(Position at) {
+  const uint k = at.k, own_step = k / (LANES_K * K_RUN) * K_RUN + k % K_RUN;
+  return at.line * THIN_PITCH + interleaved(own_step, k / K_RUN % LANES_K, LANES_K, 4);
+}
+
 INLINE void commit_thin(Strip thin, const Chunk chunks[THIN_LOADS], __local number* stage) {
-  const uint item = own_item();
+  if (THIN * STAGE_K < THREADS && get_local_id(0) >= THIN * STAGE_K) return;
+  __local number* own = stage + thin_place(thin_position(get_local_id(0)));
   FOR_EACH(load, THIN_LOADS) {
-    const Position at = thin_position(load, item);
-    const uint k = at.k, own_step = k / (LANES_K * K_RUN) * K_RUN + k % K_RUN;
-    const int place = interleaved(own_step, k / K_RUN % LANES_K, LANES_K, 4);
-    if (THIN * STAGE_K % THREADS == 0 || load * THREADS + item < THIN * STAGE_K) {
-      stage[at.line * THIN_PITCH + place] = element_of(thin.input, chunks + load, 0);
-    }
+    own[thin_place(thin_position(load * THREADS))] = element_of(thin.input, chunks + load, 0);
   }
 }
 

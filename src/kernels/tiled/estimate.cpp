@@ -1,6 +1,6 @@
 // A core works through its groups in rounds. A round takes the time of its multiply-adds, which the
 // reads and loads beside them slow down, and the latency of one group's stages, which more groups
-// hide better. The constants are fitted to an H100, where the model is typically within 8%.
+// hide better. The constants are fitted to an H100, where the model is typically within 10%.
 #include "kernels/tiled/estimate.hpp"
 
 #include "kernels/common/traffic.hpp"
@@ -11,21 +11,23 @@ namespace gemmsmith::kernels::tiled {
 namespace {
 
 constexpr double local_read_cost = 1.7, global_load_cost = 3.6, cost_of_each_load = 13.4;
-constexpr double cost_with_overlap = 0.95;
+constexpr double cost_with_overlap = 0.95, cost_of_expanding = 3;
 constexpr double steps_lost_per_tile = 22; ///< filling the pipeline and storing the result
 constexpr double cycles_per_stage = 250, cycles_per_round = 3200, cycles_per_issue = 0.84;
 
 /// Of a multiply-add, as a multiple of its time at the peak.
 double cost_of(const Settings& s, const Problem& problem) {
   const auto layouts = lay_out(s, problem);
-  const auto loading = [&](int width, int other_lines) {
+  const auto loading = [&](const core::Access& access, int width, int other_lines) {
     const int numbers =
         width * core::parts_of(problem.types.operand) * core::size_of(problem.types.sum) / 4;
-    return (global_load_cost + cost_of_each_load / numbers) / other_lines;
+    return (global_load_cost + cost_of_each_load / numbers) *
+           (access.compression.bits > 0 ? cost_of_expanding : 1) / other_lines;
   };
   const double reads = 1.0 / s.thread_m + 1.0 / s.thread_n;
-  return (1 + local_read_cost * reads * reads + loading(layouts ? layouts->a.width : 1, s.tile_n) +
-          loading(layouts ? layouts->b.width : 1, s.tile_m)) *
+  return (1 + local_read_cost * reads * reads +
+          loading(problem.a, layouts ? layouts->a.width : 1, s.tile_n) +
+          loading(problem.b, layouts ? layouts->b.width : 1, s.tile_m)) *
          (s.overlap > 0 ? cost_with_overlap : 1);
 }
 

@@ -2,6 +2,7 @@
 
 #include "wgmma/hopper.cl"
 
+#define IS_FUSED (HAS_BIAS || ACTIVATION)
 #define OUT_BOXES 2
 #define OUT_BOX_BYTES (CELL_M * BOX_ROW_BYTES)
 
@@ -31,8 +32,12 @@ INLINE void put_results(uint box, Corner at, float2 pair) {
 // For a cell that need not be a constant.
 INLINE void take_cell(float sums[SUMS], int cell, float own[CELL_SUMS]) {
   FOR_EACH(each, CELLS_N) {
-    if (each > 0 && each != cell) continue;
-    FOR_EACH(sum, CELL_SUMS) own[sum] = sums[each * CELL_SUMS + sum];
+    if (each != cell) continue;
+    FOR_EACH(sum, CELL_SUMS) {
+      own[sum] = sums[each * CELL_SUMS + sum];
+      // Keeps this a branch, which costs less than choosing among all the sums.
+      if (IS_FUSED) PIN(own[sum]);
+    }
   }
 }
 
@@ -41,7 +46,7 @@ INLINE void store_by_engine(const Product* p, __global const uchar* map, uint bo
                             float sums[SUMS], uint marked) {
   const int cells_in_box = RESULT_BYTES == 2 ? 2 : 1;
   // A tile's epilogue runs once, from a cold instruction cache, so a long one is better as a loop.
-#if HAS_BIAS || ACTIVATION
+#if IS_FUSED
 #pragma unroll 1
 #else
 #pragma unroll
