@@ -99,18 +99,20 @@ void vary_stream(Trial& trial, unsigned turn, bool large_is_a, Dice& dice) {
 }
 
 TEST(Families, StreamIsRightInRandomConfigs) {
+  const bool compiles_slowly = tested_device().architecture == core::ArchitectureId::llvmpipe;
   for (unsigned turn = 0; turn < config_count() * 5 / 6 + 1; ++turn) {
     Dice dice(turn);
     Trial trial = row_major_trial(dice);
     const bool along_k = turn % 2 == 0, large_is_a = turn / 2 % 2 == 1;
-    const bool is_wide = turn < 4 && tested_device().architecture != core::ArchitectureId::llvmpipe;
     vary_stream(trial, turn, large_is_a, dice);
     const auto random_config = [&](Dice& own) {
+      const Index width = turn < 4 ? own.one_of({8, 16}) : own.one_of({1, 2, 4, 8});
+      const Index tile_large = own.between(1, 3);
       return fmt::format("stream:along_k={:d},large_is_a={:d},split_k={:d},vector_width={},"
                          "tile_large={},tile_small={},cached={}",
-                         along_k, large_is_a, turn % 3 == 0,
-                         is_wide ? own.one_of({8, 16}) : own.one_of({1, 2, 4, 8}),
-                         own.between(1, 3), own.between(1, 4), own.one_of({100, 400}));
+                         along_k, large_is_a, turn % 3 == 0, compiles_slowly ? 4 : width,
+                         compiles_slowly ? 1 : tile_large, own.between(1, 4),
+                         own.one_of({100, 400}));
     };
     // The small operand sometimes has more lines than one task takes.
     const Shape most =

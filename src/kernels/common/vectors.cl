@@ -35,16 +35,19 @@ typedef struct __attribute__((packed, aligned(sizeof(operand)))) {
 #define TO_REALS VECTOR_OF(convert_float)
 #endif
 
-INLINE __global const uchar* address_of(Input input, long distance) {
-  return is_compressed(input) ? integers_at(input, distance)
-                              : (__global const uchar*)(input.start + distance);
+// Inputs go by address here, since each copy of a struct adds much to Clover's time to compile.
+INLINE bool holds_integers(const Input* input) { return COMPRESSED && is_compressed(*input); }
+
+INLINE __global const uchar* address_of(const Input* input, long distance) {
+  return holds_integers(input) ? integers_at(*input, distance)
+                               : (__global const uchar*)(input->start + distance);
 }
 
-INLINE long bytes_of(Input input, long elements) {
-  return is_compressed(input) ? elements * input.bits / 8 : elements * OPERAND_BYTES;
+INLINE long bytes_of(const Input* input, long elements) {
+  return holds_integers(input) ? elements * input->bits / 8 : elements * OPERAND_BYTES;
 }
 
-INLINE realv widened_vector(Input input, operandv elements) {
+INLINE realv widened_vector(const Input* input, operandv elements) {
 #if OPERAND_TYPE == BF16
   return VECTOR_OF(as_float)(VECTOR_OF(convert_uint)(elements) << 16);
 #elif OPERAND_TYPE == F16
@@ -58,7 +61,7 @@ INLINE realv widened_vector(Input input, operandv elements) {
 #else
   Lanes to = {TO_REALS(elements)};
   FOR_EACH(i, VECTOR_WIDTH / 2) {
-    if (COMPLEX && input.conjugate) to.lane[2 * i + 1] = -to.lane[2 * i + 1];
+    if (COMPLEX && input->conjugate) to.lane[2 * i + 1] = -to.lane[2 * i + 1];
   }
   return to.whole;
 #endif
@@ -86,40 +89,40 @@ INLINE intv load_integers(__global const uchar* from, int bits) {
 
 // Whether the elements from `distance` on, `stride` apart, can be read in runs of `run`, which
 // divides any block. A compressed run must not straddle two scales.
-INLINE bool has_runs(Input input, long distance, long stride, int run) {
-  return stride == 1 && (!is_compressed(input) || (input.origin + distance) % run == 0);
+INLINE bool has_runs(const Input* input, long distance, long stride, int run) {
+  return stride == 1 && (!holds_integers(input) || (input->origin + distance) % run == 0);
 }
 
-// Whether every row can be read in runs of K_GRANULE, from its start.
-INLINE bool rows_have_runs(Input input) {
-  return has_runs(input, 0, input.col_stride, K_GRANULE) &&
-         has_runs(input, input.row_stride, input.col_stride, K_GRANULE);
+// Whether every row can be read in runs of K_GRANULE, from where the first is at `start`.
+INLINE bool rows_have_runs(const Input* input, long start) {
+  return has_runs(input, start, input->col_stride, K_GRANULE) &&
+         has_runs(input, start + input->row_stride, input->col_stride, K_GRANULE);
 }
 
 // The vector that lies `offset` elements past `distance`, where runs of K_GRANULE begin unless the
 // offset is 0. The two are apart so that a loop works out few addresses and scales.
-INLINE realv load_vector(Input input, long distance, ulong offset) {
+INLINE realv load_vector(const Input* input, long distance, ulong offset) {
 #if COMPRESSED && VECTOR_WIDTH > 1
-  if (is_compressed(input)) {
-    __global const uchar* from = integers_at(input, distance) + offset / (8 / input.bits);
-    const ushort scale = scale_at(input, distance + offset / K_GRANULE * K_GRANULE);
-    return TO_REALS(load_integers(from, input.bits)) * widen_bf16(scale);
+  if (holds_integers(input)) {
+    __global const uchar* from = integers_at(*input, distance) + offset / (8 / input->bits);
+    const ushort scale = scale_at(*input, distance + offset / K_GRANULE * K_GRANULE);
+    return TO_REALS(load_integers(from, input->bits)) * widen_bf16(scale);
   }
 #elif COMPRESSED
-  if (is_compressed(input)) return read_element(input, distance + offset);
+  if (holds_integers(input)) return read_element(*input, distance + offset);
 #endif
-  __global const operand* from = input.start + distance + offset;
+  __global const operand* from = input->start + distance + offset;
   return widened_vector(input, ((__global const UnalignedOperands*)from)->value);
 }
 
 // A vector of elements that are `stride` apart, with zeros after the first `present`.
-INLINE realv gather_vector(Input input, long distance, long stride, int present) {
+INLINE realv gather_vector(const Input* input, long distance, long stride, int present) {
   if (present >= VECTOR_NUMBERS && has_runs(input, distance, stride, VECTOR_NUMBERS)) {
     return load_vector(input, distance, 0);
   }
   Numbers values;
   FOR_EACH(i, VECTOR_NUMBERS) {
-    values.lane[i] = i < present ? read_element(input, distance + i * stride) : (number)0;
+    values.lane[i] = i < present ? read_element(*input, distance + i * stride) : (number)0;
   }
   return values.whole;
 }

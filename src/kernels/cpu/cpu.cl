@@ -41,12 +41,19 @@ typedef struct {
   __global number *a, *b;
 } Slab;
 
-INLINE Input a_from(const Product* p, int row, int step) {
-  return moved(p->a, row * p->a.row_stride + step * p->a.col_stride);
+INLINE long distance_to(const Input* input, int line, int step) {
+  return line * input->row_stride + step * input->col_stride;
 }
 
-INLINE Input b_from(const Product* p, int col, int step) {
-  return transposed(moved(p->b, step * p->b.row_stride + col * p->b.col_stride));
+INLINE void pack_a(const Product* p, const Slab* slab, int row, int most_rows) {
+  pack_panels(slab->a, TILE_ROWS, &p->a, distance_to(&p->a, row, slab->first_k),
+              min(most_rows, p->m - row), slab->depth);
+}
+
+INLINE void pack_b(const Product* p, const Slab* slab, int col, int most_cols) {
+  const Input b = transposed(p->b);
+  pack_panels(slab->b, TILE_COLS, &b, distance_to(&b, col, slab->first_k),
+              min(most_cols, p->n - col), slab->depth);
 }
 
 #if PREPACK
@@ -77,9 +84,9 @@ __kernel ONE_THREAD void pack(TASK_ARGUMENTS) {
     const int row = min(piece, a_pieces) * rows, col = max(piece - a_pieces, 0) * cols;
     const Slab slab = prepacked_slab(shared, sizes, tasks.slab, first_k, row, col);
     if (piece < a_pieces) {
-      pack_panels(slab.a, TILE_ROWS, a_from(&p, row, first_k), min(rows, p.m - row), slab.depth);
+      pack_a(&p, &slab, row, rows);
     } else {
-      pack_panels(slab.b, TILE_COLS, b_from(&p, col, first_k), min(cols, p.n - col), slab.depth);
+      pack_b(&p, &slab, col, cols);
     }
   }
 }
@@ -92,30 +99,29 @@ INLINE bool reads_a_in_place(const Product* p) {
 }
 
 // For one row of tiles after another.
-INLINE __global const number* panel_of_a(const Product* p, Slab slab, int row) {
-  if (PREPACK) return slab.a + row * slab.depth;
+INLINE __global const number* panel_of_a(const Product* p, const Slab* slab, int row) {
+  if (PREPACK) return slab->a + row * slab->depth;
   const int in_strip = row % STRIP_ROWS;
-  if (in_strip == 0) {
-    pack_panels(slab.a, TILE_ROWS, a_from(p, row, slab.first_k), min(STRIP_ROWS, p->m - row),
-                slab.depth);
-  }
-  return slab.a + in_strip * slab.depth;
+  if (in_strip == 0) pack_a(p, slab, row, STRIP_ROWS);
+  return slab->a + in_strip * slab->depth;
 }
 
-INLINE void multiply_slab(const Product* p, Slab slab, __global realv* carry, Partials partials) {
-  const bool is_first = slab.first_k == 0, is_last = slab.first_k + slab.depth == p->k;
+INLINE void multiply_slab(const Product* p, const Slab* slab, __global realv* carry,
+                          Partials partials) {
+  const bool is_first = slab->first_k == 0, is_last = slab->first_k + slab->depth == p->k;
   const bool in_place = reads_a_in_place(p);
   for (int row = 0; row < p->m; row += TILE_ROWS) {
-    __global const number* a = in_place ? (__global const number*)a_from(p, row, slab.first_k).start
-                                        : panel_of_a(p, slab, row);
+    __global const number* a =
+        in_place ? (__global const number*)(p->a.start + distance_to(&p->a, row, slab->first_k))
+                 : panel_of_a(p, slab, row);
     for (int col = 0; col < p->n; col += TILE_COLS, carry += TILE_SIZE) {
       if (is_last && !SPLIT_K) prefetch_results(p, row, col);
-      __global const realv* b = (__global const realv*)(slab.b + col * slab.depth);
+      __global const realv* b = (__global const realv*)(slab->b + col * slab->depth);
       realv sums[TILE_M][TILE_VECTORS];
       if (in_place) {
-        multiply_tile(a, p->a.row_stride, 1, p->m - 1 - row, b, slab.depth, sums);
+        multiply_tile(a, p->a.row_stride, 1, p->m - 1 - row, b, slab->depth, sums);
       } else {
-        multiply_tile(a, 1, TILE_ROWS, TILE_ROWS, b, slab.depth, sums);
+        multiply_tile(a, 1, TILE_ROWS, TILE_ROWS, b, slab->depth, sums);
       }
       carry_tile(carry, is_first, is_last, sums);
       if (is_last) deliver_tile(p, partials, row, col, sums);
@@ -152,9 +158,9 @@ __kernel ONE_THREAD void multiply(TASK_ARGUMENTS) {
       const Slab slab = {first_k, min(tasks.slab, p.k - first_k),
                          (__global number*)(b + panels_size(tasks.cols, tasks.slab)),
                          (__global number*)b};
-      pack_panels(slab.b, TILE_COLS, b_from(&p, 0, first_k), p.n, slab.depth);
+      pack_b(&p, &slab, 0, p.n);
 #endif
-      multiply_slab(&p, slab, (__global realv*)slot, partials_at(&tasks, shared, at));
+      multiply_slab(&p, &slab, (__global realv*)slot, partials_at(&tasks, shared, at));
     }
   }
 }

@@ -137,8 +137,8 @@ TaskCost arithmetic_cost(const Settings& s, const Tasks& tasks, const Problem& p
   const double sums = s.tile_m * s.tile_vectors;
   // Two multiply-adds and two loads in a cycle.
   const double step = std::max({sums / 2, (s.tile_m + s.tile_vectors) / 2.0, latency});
-  const Shape tile = tile_of(s, problem);
-  const auto tiles = static_cast<double>(tasks.shape.m / tile.m * (tasks.shape.n / tile.n));
+  const double tiles =
+      core::panel_count({.m = tasks.shape.m, .n = tasks.shape.n}, tile_of(s, problem));
   const auto k = static_cast<double>(tasks.shape.k);
   const auto slabs = static_cast<double>(ceil_div(tasks.shape.k, tasks.slab));
   return {.cycles = cycles_to_start + tiles * (k * step / share_of_peak + slabs * 3 * sums),

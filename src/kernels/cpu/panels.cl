@@ -58,21 +58,21 @@ INLINE void swap_quarters(realv square[VECTOR_NUMBERS], int side) {
 }
 
 // For one panel of lines that run along memory, `depth` being a multiple of VECTOR_NUMBERS.
-INLINE void transpose_into_panel(__global number* panel, int width, Input input, int lines,
-                                 int depth) {
+INLINE void transpose_into_panel(__global number* panel, int width, const Input* input, long start,
+                                 int lines, int depth) {
   for (int first = 0; first < width; first += VECTOR_NUMBERS) {
     // The next lines are fetched meanwhile.
-    const long ahead = min(width, VECTOR_NUMBERS) * input.row_stride;
+    const long ahead = min(width, VECTOR_NUMBERS) * input->row_stride;
     long starts[VECTOR_NUMBERS];
     FOR_EACH(i, VECTOR_NUMBERS) {
-      starts[i] = min(first + min(i, width - 1), lines - 1) * input.row_stride;
+      starts[i] = start + min(first + min(i, width - 1), lines - 1) * input->row_stride;
     }
     for (long step = 0; step < depth; step += VECTOR_NUMBERS) {
       realv square[VECTOR_NUMBERS];
       FOR_EACH(i, VECTOR_NUMBERS) square[i] = load_vector(input, starts[i], step);
       if (bytes_of(input, step) % CACHE_LINE_BYTES == 0) {
         __global const uchar* next = address_of(input, starts[0] + ahead + step);
-        FOR_EACH(i, VECTOR_NUMBERS) PREFETCH(next + i * bytes_of(input, input.row_stride));
+        FOR_EACH(i, VECTOR_NUMBERS) PREFETCH(next + i * bytes_of(input, input->row_stride));
       }
       FOR_EACH(level, 4) swap_quarters(square, 8 >> level);
       FOR_EACH(i, VECTOR_NUMBERS) store_lines(panel + (step + i) * width, width, first, square[i]);
@@ -80,29 +80,30 @@ INLINE void transpose_into_panel(__global number* panel, int width, Input input,
   }
 }
 
-INLINE void gather_into_panel(__global number* panel, int width, Input input, int lines,
-                              int depth) {
+INLINE void gather_into_panel(__global number* panel, int width, const Input* input, long start,
+                              int lines, int depth) {
   for (int step = 0; step < depth; ++step) {
     for (int first = 0; first < width; first += VECTOR_NUMBERS) {
-      const long distance = first * input.row_stride + step * input.col_stride;
-      PREFETCH(address_of(input, distance + STREAMS * input.col_stride));
+      const long distance = start + first * input->row_stride + step * input->col_stride;
+      PREFETCH(address_of(input, distance + STREAMS * input->col_stride));
       store_lines(panel + step * width, width, first,
-                  gather_vector(input, distance, input.row_stride, lines - first));
+                  gather_vector(input, distance, input->row_stride, lines - first));
     }
   }
 }
 
-INLINE void pack_panels(__global number* panels, int width, Input input, int lines, int depth) {
-  const int in_squares = TRANSPOSES && rows_have_runs(input) ? depth & -VECTOR_NUMBERS : 0;
+INLINE void pack_panels(__global number* panels, int width, const Input* input, long start,
+                        int lines, int depth) {
+  const int in_squares = TRANSPOSES && rows_have_runs(input, start) ? depth & -VECTOR_NUMBERS : 0;
   for (int line = 0; line < lines && in_squares > 0; line += width) {
-    transpose_into_panel(panels + line * depth, width, moved(input, line * input.row_stride),
+    transpose_into_panel(panels + line * depth, width, input, start + line * input->row_stride,
                          lines - line, in_squares);
   }
   for (int step = in_squares; step < depth; step += STREAMS) {
     for (int line = 0; line < lines; line += width) {
-      gather_into_panel(panels + line * depth + step * width, width,
-                        moved(input, line * input.row_stride + step * input.col_stride),
-                        lines - line, min(STREAMS, depth - step));
+      gather_into_panel(panels + line * depth + step * width, width, input,
+                        start + line * input->row_stride + step * input->col_stride, lines - line,
+                        min(STREAMS, depth - step));
     }
   }
 }

@@ -33,9 +33,10 @@ INLINE number sum_of_lanes(realv sums) {
 
 INLINE void multiply_tile(const Slab* slab, int first_large, int first_small) {
   // Lines past the edges repeat the last one.
-  const Input large = slab->large;
+  const Input* large = &slab->large;
   long lines[TILE_LARGE];
-  FOR_EACH(i, TILE_LARGE) lines[i] = min(first_large + i, slab->large_lines - 1) * large.row_stride;
+  FOR_EACH(i, TILE_LARGE)
+    lines[i] = min(first_large + i, slab->large_lines - 1) * large->row_stride;
   __global const number* small[TILE_SMALL];
   FOR_EACH(j, TILE_SMALL) {
     small[j] = slab->copy + min(first_small + j, slab->small_lines - 1) * slab->copy_pitch;
@@ -44,9 +45,9 @@ INLINE void multiply_tile(const Slab* slab, int first_large, int first_small) {
   FOR_EACH_SUM(i, j) sums[i][j] = 0;
 
   // The tiles that share these large lines each fetch their part of the next ones.
-  const int in_runs = rows_have_runs(large) ? slab->depth / RUN * RUN : 0;
+  const int in_runs = rows_have_runs(large, 0) ? slab->depth / RUN * RUN : 0;
   const int pace = ceil_div(bytes_of(large, RUN), ceil_div(slab->small_lines, TILE_SMALL));
-  long ahead = bytes_of(large, TILE_LARGE * large.row_stride) +
+  long ahead = bytes_of(large, TILE_LARGE * large->row_stride) +
                first_small / TILE_SMALL * pace * (in_runs / RUN);
   for (long step = 0; step < in_runs; step += RUN, ahead += pace) {
     FOR_EACH(i, TILE_LARGE) PREFETCH(address_of(large, lines[i]) + ahead);
@@ -62,8 +63,8 @@ INLINE void multiply_tile(const Slab* slab, int first_large, int first_small) {
   }
   for (int step = in_runs; step < slab->depth; step += VECTOR_NUMBERS) {
     FOR_EACH(i, TILE_LARGE) {
-      const realv values = gather_vector(large, lines[i] + step * large.col_stride,
-                                         large.col_stride, slab->depth - step);
+      const realv values = gather_vector(large, lines[i] + step * large->col_stride,
+                                         large->col_stride, slab->depth - step);
       FOR_EACH(j, TILE_SMALL) {
         sums[i][j] = values * *(__global const realv*)(small[j] + step) + sums[i][j];
       }

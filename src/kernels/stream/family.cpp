@@ -73,8 +73,9 @@ Settings default_settings(const Problem& problem, const DeviceTraits& device) {
     s.tile_large = 4;
     s.tile_small = static_cast<int>(small_lines);
   } else {
+    s.tile_large = has_many ? 4 : 3;
     // Scales take registers too.
-    s.tile_large = large.compression.bits > 0 ? 2 : has_many ? 4 : 3;
+    if (large.compression.bits > 0) s.tile_large = 2;
     s.tile_small = 4;
   }
   return s;

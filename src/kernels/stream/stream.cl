@@ -48,12 +48,12 @@ INLINE __global realv* totals_at(const Slab* slab, int small_line, int large_lin
 }
 
 // Fills the last run with zeros. Both parts of a complex number get the part that its line holds.
-INLINE void copy_small_lines(const Slab* slab, Input small) {
+INLINE void copy_small_lines(const Slab* slab, const Input* small, int first_k) {
   for (int line = 0; line < slab->small_lines / PARTS; ++line) {
     __global number* to = slab->copy + line * PARTS * slab->copy_pitch;
     for (int step = 0; step < round_up(slab->depth, RUN); step += VECTOR_NUMBERS) {
-      const long distance = line * small.row_stride + step * small.col_stride;
-      const Lanes values = {gather_vector(small, distance, small.col_stride, slab->depth - step)};
+      const long distance = line * small->row_stride + (first_k + step) * small->col_stride;
+      const Lanes values = {gather_vector(small, distance, small->col_stride, slab->depth - step)};
       FOR_EACH(part, PARTS) {
         Lanes spread;
         FOR_EACH(i, VECTOR_WIDTH) spread.lane[i] = values.lane[i / PARTS * PARTS + part];
@@ -118,10 +118,10 @@ __kernel ONE_THREAD void multiply(TASK_ARGUMENTS) {
                  copy_pitch(&tasks)};
     clear_totals(&slab);
     for (int first_k = 0; first_k < p.k; first_k += tasks.slab) {
-      slab.large = moved(large, first_k * large.col_stride);
       slab.depth = min(tasks.slab, p.k - first_k);
-      copy_small_lines(&slab, moved(small, first_k * small.col_stride));
+      copy_small_lines(&slab, &small, first_k);
       multiply_slab(&slab);
+      slab.large = moved(slab.large, slab.depth * large.col_stride);
     }
     deliver_totals(&p, partials_at(&tasks, shared, at), &slab);
   }
