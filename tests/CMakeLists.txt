@@ -2,7 +2,6 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 find_program(SETARCH setarch REQUIRED)
-find_file(POLARIS_BITCODE polaris10-amdgcn-mesa-mesa3d.bc PATHS /usr/lib/clc REQUIRED)
 find_file(NVIDIA_BITCODE nvptx64--nvidiacl.bc PATHS /usr/lib/clc REQUIRED)
 find_program(PTXAS ptxas HINTS ${Python_SITELIB}/nvidia/cuda_nvcc/bin REQUIRED)
 set(GEMMSMITH_OFFLINE_CLANG clang-15 CACHE STRING "The clang of the same version as libclc")
@@ -17,8 +16,7 @@ file(GLOB host_sources CONFIGURE_DEPENDS core/*.cpp inspect/*.cpp io/*.cpp plan/
 add_executable(host_tests ${host_sources})
 target_link_libraries(host_tests PRIVATE test_support)
 target_compile_definitions(host_tests PRIVATE
-  OFFLINE_CLANG="${OFFLINE_CLANG}" POLARIS_BITCODE="${POLARIS_BITCODE}"
-  NVIDIA_BITCODE="${NVIDIA_BITCODE}" PTXAS="${PTXAS}")
+  OFFLINE_CLANG="${OFFLINE_CLANG}" NVIDIA_BITCODE="${NVIDIA_BITCODE}" PTXAS="${PTXAS}")
 
 # These run on the device that GEMMSMITH_DEVICE names. The linker puts support/spy.cpp between the
 # library and the driver, so the library needs no hooks for faults.
@@ -79,7 +77,7 @@ if(GEMMSMITH_SANITIZE)
   return()
 endif()
 
-add_suite(host COMMAND ${host})
+add_suite(host COMMAND ${host} --gtest_filter=-OfflineRelease.*)
 add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*Default*)
 add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package tests/scripts)
@@ -101,6 +99,7 @@ add_suite(clover COMMAND ${device} ${portable}
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Configs
   ENVIRONMENT GEMMSMITH_TEST_CONFIGS=60)
 set_tests_properties(many-configs PROPERTIES TIMEOUT 3600)
+add_suite(offline LABEL release COMMAND ${host} --gtest_filter=OfflineRelease.*)
 add_suite(defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*)
 add_suite(rusticl-defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl)

@@ -153,7 +153,7 @@ void KnownAnswers::require(const plan::Plan& plan, const Problem& problem) {
     const std::string reliance = family->reliance(config, problem, device_.traits);
     if (reliance.empty()) continue;
     try {
-      const std::string fault = verdict(reliance, step.kernel, problem);
+      const std::string fault = verdict(reliance, kernels::basic_form(step.kernel), problem);
       if (fault == passed) continue;
       core::fail(Status::device_error, "{} failed its probe: {}", reliance, fault);
     } catch (const Error& error) {

@@ -66,6 +66,14 @@ const Family& family_named(std::string_view name) {
   core::refuse("'{}' is none of the kernel families:{}", core::excerpt(name), names);
 }
 
+Kernel basic_form(Kernel kernel) {
+  const std::vector<Parameter> parameters = kernel.family->parameters();
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].shapes_program) kernel.config[i] = parameters[i].least;
+  }
+  return kernel;
+}
+
 std::optional<std::string> objection(const Kernel& kernel, const Problem& problem,
                                      const DeviceTraits& device) {
   const std::vector<Parameter> parameters = kernel.family->parameters();

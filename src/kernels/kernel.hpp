@@ -20,6 +20,10 @@ struct Kernel {
 
 inline std::string label(const Kernel& kernel) { return kernel.family->label(kernel.config); }
 
+/// With the least value for each parameter that only changes launches. A fault of one kernel is
+/// likely to be that of all which have the same such form.
+Kernel basic_form(Kernel kernel);
+
 /// Why `kernel` cannot run `problem` on `device`, if so. No other use of a config is safe before
 /// this has passed it.
 std::optional<std::string> objection(const Kernel& kernel, const Problem& problem,

@@ -34,8 +34,8 @@ class Planner {
     for (const kernels::Family* family : families) {
       for (const kernels::Config& config : family->defaults(problem_, device_)) {
         const Kernel kernel{.family = family, .config = config};
-        if (std::ranges::find(constraints_.excluded, kernel) == constraints_.excluded.end() &&
-            !kernels::objection(kernel, problem_, device_) && has_room_for_probe(kernel)) {
+        if (!is_excluded(kernel) && !kernels::objection(kernel, problem_, device_) &&
+            has_room_for_probe(kernel)) {
           found.push_back(kernel);
         }
       }
@@ -116,6 +116,12 @@ class Planner {
     strips_.push_back(
         {.region = strip, .best = found.empty() ? std::nullopt : std::optional{found.front()}});
     return strips_.back().best;
+  }
+
+  [[nodiscard]] bool is_excluded(const Kernel& kernel) const {
+    return std::ranges::any_of(constraints_.excluded, [&](const Kernel& failed) {
+      return failed.family == kernel.family && basic_form(failed) == basic_form(kernel);
+    });
   }
 
   [[nodiscard]] bool has_room_for_probe(const Kernel& kernel) const {

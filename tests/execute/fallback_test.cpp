@@ -19,9 +19,9 @@ TEST(Fallback, KernelsThatDoNotBuildGiveWayWithOneWarning) {
   spy.breaks_build = [](std::string_view source) { return core::contains(source, "TILE_M"); };
   EXPECT_TRUE(passes(accumulating(), context));
   const int compilations = spy.compilations;
-  EXPECT_TRUE(passes({.shape = {.m = 12, .n = 8, .k = 16}}, context));
+  EXPECT_TRUE(passes({.shape = {.m = 44, .n = 40, .k = 36}}, context));
   EXPECT_EQ(spy.compilations, compilations);
-  EXPECT_TRUE(passes({.shape = {.m = 9, .n = 8, .k = 7}}, context));
+  EXPECT_TRUE(passes({.shape = {.m = 41, .n = 37, .k = 35}}, context));
   EXPECT_THAT(spy.warnings, ElementsAre(AllOf(HasSubstr("using plain in place of"),
                                               HasSubstr("compiling failed"))));
 }

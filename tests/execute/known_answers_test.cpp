@@ -66,7 +66,7 @@ TEST_F(KnownAnswers, ShortageOfMemoryIsNoVerdict) {
 
 TEST_F(KnownAnswers, WrongResultRulesTheKernelOut) {
   Spy spy;
-  spy.miscompiles = {.from = "p->alpha * sum", .to = "-p->alpha * sum"};
+  spy.miscompiles = {.from = "scaled(p->alpha", .to = "scaled(-p->alpha"};
   EXPECT_THAT(error_of([this] { require(); }, Status::device_error),
               HasSubstr("the result is wrong"));
 }

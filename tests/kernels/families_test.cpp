@@ -191,12 +191,10 @@ TEST(Families, WgmmaGroupsTakeSeveralTilesEach) {
 
 // Compilers have got some of these wrong that they got right in smaller configs.
 TEST(Families, SkinnyDefaultsAreRightOnThisDevice) {
-  const core::DeviceTraits device = tested_device().is_cpu ? rx580() : tested_device();
+  if (tested_device().is_cpu) GTEST_SKIP() << "it needs a GPU";
+  const core::DeviceTraits& device = tested_device();
   const kernels::Family& family = kernels::family_named("skinny");
-  const std::vector<Index> thin_sizes = device.name == tested_device().name
-                                            ? std::vector<Index>{1, 2, 3, 8, 13}
-                                            : std::vector<Index>{1, 13};
-  for (const Index thin : thin_sizes) {
+  for (const Index thin : {1, 2, 3, 8, 13}) {
     for (int form = 0; form < 8; ++form) {
       const Index wide = 400 - form % 2, k = 1056 - form % 2;
       const bool thin_is_b = form / 2 % 2 == 1, turned = form >= 4;
@@ -235,10 +233,10 @@ TEST(Families, EveryArchitecturesDefaultsAreRightOnThisDevice) {
   Dice dice(1);
   for (const core::DeviceTraits& other : all_described_devices()) {
     for (const Type type : supported_types()) {
-      const core::Problem aligned = core::dense_problem(type, {.m = 512, .n = 512, .k = 512});
+      const core::Problem aligned = core::dense_problem(type, {.m = 8, .n = 512, .k = 512});
       for (const plan::Candidate& candidate :
            plan::candidates(aligned, other, {.scratch_budget = 1 << 24})) {
-        const kernels::Kernel& kernel = candidate.plan.steps.front().kernel;
+        const kernels::Kernel kernel = basic_form(candidate.plan.steps.front().kernel);
         if (std::ranges::count(tried, std::pair{type, kernel}) > 0) continue;
         if (kernels::objection(kernel, aligned, tested_device())) continue;
         tried.emplace_back(type, kernel);

@@ -46,7 +46,7 @@ TEST(MatrixPlans, FullTakesTheBestUnitThatPays) {
 TEST(MatrixPlans, TinyProductsNeedNoProbe) {
   for (const Type type : core::real_types) {
     for (const Index size : {1, 16, 64})
-      EXPECT_THAT(summary(cube(type, size), h100()), StartsWith("tiled"));
+      EXPECT_THAT(summary(cube(type, size), h100()), testing::Not(HasSubstr("mma")));
   }
 }
 

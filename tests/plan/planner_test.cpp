@@ -1,5 +1,6 @@
 #include "plan/planner.hpp"
 
+#include "plan/batches.hpp"
 #include "plan/budget.hpp"
 #include "plan/serialise.hpp"
 #include "support/helpers.hpp"
@@ -36,7 +37,7 @@ TEST(Planner, EveryCandidateCoversItsProblemWithinTheDevicesLimits) {
       return between(1, Index{1} << between(0, most_bits));
     };
     const core::Shape shape{.m = extent(22), .n = extent(22), .k = extent(34)};
-    const Type type = *rc::gen::elementOf(core::real_types);
+    const Type type = *rc::gen::elementOf(core::all_types);
     core::Problem problem =
         core::dense_problem(type, shape, between(0, 1) == 0, between(0, 1) == 0);
     problem.reads_c = between(0, 1) == 0;
@@ -67,26 +68,74 @@ TEST(Planner, EachKindOfDeviceGetsItsOwnKernel) {
   EXPECT_EQ(first_label(cpu_with_vectors_of(16)), "cpu 6x64 prepacked");
 }
 
-TEST(Planner, SmallProductsGetEnoughTilesToFillTheDevice) {
+core::Problem strict(const core::Shape& shape, Index count = 1) {
+  core::Problem problem = core::dense_problem(Type::f32, shape);
+  problem.accuracy = Accuracy::strict;
+  if (count > 1) problem.batch = {.kind = core::Batch::Kind::strided, .count = count};
+  return problem;
+}
+
+TEST(Planner, SmallAndDeepProductsGetEnoughGroupsToFillTheDevice) {
   for (const DeviceTraits& device : {rx580(), h100()}) {
-    const kernels::Kernel kernel = best(cube(256), device).steps.front().kernel;
-    const core::Shape tile = kernel.family->granule(kernel.config);
-    EXPECT_GE(2 * (256 / tile.m) * (256 / tile.n), device.compute_units);
+    for (const core::Problem& problem : {cube(256), strict({.m = 48, .n = 80, .k = 50000}),
+                                         strict({.m = 1, .n = 100, .k = 900000})}) {
+      const auto [family, config] = best(problem, device).steps.front().kernel;
+      EXPECT_GE(2 * family->geometry(config, problem, device).groups.front(), device.compute_units);
+    }
   }
 }
 
-TEST(Planner, GpusNeedNoScratchWhenStrict) {
+TEST(Planner, EachKindOfShapeGetsItsOwnFamily) {
   for (const DeviceTraits& device : {rx580(), h100()}) {
-    for (const Index size : {4096, 4097, 8192}) {
-      EXPECT_EQ(plan::scratch_bytes(best(cube(size), device), cube(size), device), 0);
+    const auto family = [&](const core::Problem& problem) {
+      return best(problem, device).steps.front().kernel.family->name();
+    };
+    EXPECT_EQ(family(strict({.m = 1, .n = 5000, .k = 3000})), "skinny");
+    EXPECT_EQ(family(strict({.m = 7000, .n = 3, .k = 6000})), "skinny");
+    EXPECT_EQ(family(strict({.m = 4, .n = 4, .k = 4}, 500000)), "direct");
+    EXPECT_EQ(family(strict({.m = 96, .n = 200, .k = 80}, 300)), "tiled");
+  }
+}
+
+TEST(Planner, GpusHaveAFastPlanThatNeedsNoScratch) {
+  for (const DeviceTraits& device : {rx580(), h100()}) {
+    for (const core::Problem& problem : {cube(4097), strict({.m = 64, .n = 64, .k = 50000})}) {
+      const plan::Plan plan = plan::candidates(problem, device, {}).front().plan;
+      EXPECT_EQ(plan::scratch_bytes(plan, problem, device), 0);
+      EXPECT_THAT(plan::summary(plan), testing::StartsWith("tiled"));
     }
   }
 }
 
 TEST(Planner, OneRowTooManyIsPeeledOff) {
-  const plan::Plan plan = best(cube(4097), h100());
+  const plan::Plan plan = best(strict({.m = 2305, .n = 2049, .k = 4096}), rx580());
   ASSERT_EQ(plan.steps.size(), 3U);
-  EXPECT_EQ(plan.steps.front().region.size, (core::Shape{.m = 4096, .n = 4096, .k = 4097}));
+  EXPECT_EQ(plan.steps.front().region.size, (core::Shape{.m = 2304, .n = 2048, .k = 4096}));
+}
+
+TEST(Planner, TilesLeftOverForALastWaveAreCut) {
+  EXPECT_THAT(plan::summary(best(cube(2560), h100())), HasSubstr("last k/"));
+}
+
+TEST(Planner, LaunchOfABatchHasAPlanAndLargeProductsGoOneByOne) {
+  const plan::Constraints room{.scratch_budget = Index{1} << 30};
+  EXPECT_TRUE(rc::check([&] {
+    const auto devices = all_described_devices();
+    const DeviceTraits& device =
+        devices[static_cast<std::size_t>(between(0, std::ssize(devices) - 1))];
+    const auto extent = [](Index most_bits) {
+      return between(1, Index{1} << between(0, most_bits));
+    };
+    const core::Problem batch =
+        strict({.m = extent(14), .n = extent(14), .k = extent(18)}, 1 + extent(24));
+    const Index count = plan::items_per_launch(batch, device, room);
+    RC_ASSERT(count <= batch.batch.count);
+    RC_ASSERT(!plan::candidates(plan::part_of_batch(batch, count), device, room).empty());
+  }));
+  core::Problem large = strict({.m = 4096, .n = 4096, .k = 4096}, 4);
+  large.accuracy = Accuracy::full;
+  EXPECT_EQ(plan::items_per_launch(large, h100(), room), 1);
+  EXPECT_EQ(plan::items_per_launch(strict({.m = 8, .n = 8, .k = 8}, 70000), h100(), room), 70000);
 }
 
 TEST(Planner, NoLaunchOnAGpuComesNearTheWatchdog) {

@@ -48,8 +48,9 @@ TEST_F(ProgramCache, WithoutAFolderAContextStillCompilesOnlyOnce) {
   const ScopedVariable unusable("GEMMSMITH_CACHE_DIR", "/dev/null/cache");
   const Context context;
   const Spy spy;
-  for (const Index size : {8, 12, 16})
-    EXPECT_TRUE(passes({.shape = {.m = size, .n = size, .k = size}}, context));
+  for (const Index size : {40, 44, 48}) {
+    EXPECT_TRUE(passes({.shape = {.m = 32, .n = 32, .k = size}}, context));
+  }
   EXPECT_EQ(spy.compilations, 1);
   EXPECT_THAT(spy.warnings, testing::IsEmpty());
 }

@@ -257,6 +257,8 @@ Geometry packed_geometry(const Problem& problem, const Geometry& own, const Devi
 }
 
 Estimate with_packing(Estimate multiply, const Problem& problem, const DeviceTraits& device) {
+  // Where the launch is all of the time, a kernel that needs no probe should win.
+  multiply.seconds = std::max(multiply.seconds, core::launch_seconds(device));
   const auto [a, b] = pack_jobs_for(problem, 0, device);
   if (a.groups + b.groups == 0) return multiply;
 

@@ -11,9 +11,9 @@ namespace gemmsmith::kernels {
 struct TileJob {
   int lines, depth;
   int threads;
-  int max_width; ///< of a load, in elements
-  int padding;   ///< of a row in local memory, where the loader transposes
-  bool sizes_vary;
+  int max_width;           ///< of a load, in elements
+  int padding;             ///< of a row in local memory, where the loader transposes
+  bool sizes_vary = false; ///< so any chunk may straddle an edge
 };
 
 /// As in tile_loader.cl.
