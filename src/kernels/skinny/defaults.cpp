@@ -15,8 +15,8 @@ constexpr Index most_local_bytes = 32 << 10;
 /// Fitted to an H200. A cost is a number of instructions.
 constexpr double cycles_per_stage = 1400, cycles_per_round = 1300;
 constexpr double cost_of_a_multiply_add = 1.45, cost_of_a_read = 2.4, cost_of_a_thin_load = 12.6;
-constexpr double cost_of_a_row =
-    16; ///< of lanes along k, each of which reads another part of memory
+/// For each element, over the adjacent bytes that neighbouring work-items load.
+constexpr double cost_of_scattering = 256;
 constexpr double cost_of_widening = 1.3, cost_of_expanding = 5.3, cost_of_gathering = 26;
 
 /// A work-group's shape, and a work-item's part of the wide operand in lines and in 16-byte chunks.
@@ -123,10 +123,12 @@ Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits&
   const double lanes = core_lanes(problem, device);
   const double issued = std::max<double>(core::architecture(device.architecture).f32_lanes, lanes);
   const bool is_along_k = core::is_k_contiguous(roles_in(problem, s.thin_is_b == 1).wide);
+  const double run_bytes =
+      (is_along_k ? s.lanes_k : s.lanes_lines) * load_width(s, problem) * bits / 8.0;
   // For each element of the wide operand.
   const double beside =
       s.thin * (cost_of_a_read / s.item_lines + cost_of_a_thin_load / tile_lines(s)) +
-      (is_along_k ? cost_of_a_row / s.lanes_k : 0) + (bits < 16 ? cost_of_expanding : 0) +
+      cost_of_scattering / run_bytes + (bits < 16 ? cost_of_expanding : 0) +
       (bits == 16 ? cost_of_widening : 0);
   const double element_cycles =
       cost_of_a_multiply_add * s.thin * parts * parts / lanes + beside / issued;

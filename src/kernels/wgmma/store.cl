@@ -2,7 +2,6 @@
 
 #include "wgmma/hopper.cl"
 
-#define IS_FUSED (HAS_BIAS || ACTIVATION)
 #define OUT_BOXES 2
 #define OUT_BOX_BYTES (CELL_M * BOX_ROW_BYTES)
 
@@ -29,25 +28,13 @@ INLINE void put_results(uint box, Corner at, float2 pair) {
   if (RESULT_TYPE == F32) put_floats(box, at, pair);
 }
 
-// For a cell that need not be a constant.
-INLINE void take_cell(float sums[SUMS], int cell, float own[CELL_SUMS]) {
-  FOR_EACH(each, CELLS_N) {
-    if (each != cell) continue;
-    FOR_EACH(sum, CELL_SUMS) {
-      own[sum] = sums[each * CELL_SUMS + sum];
-      // Keeps this a branch, which costs less than choosing among all the sums.
-      if (IS_FUSED) PIN(own[sum]);
-    }
-  }
-}
-
 // The engine drops what lies past the edges, and writes the last boxes during the next tile.
 INLINE void store_by_engine(const Product* p, __global const uchar* map, uint boxes, Corner wave,
                             float sums[SUMS], uint marked) {
   const int cells_in_box = RESULT_BYTES == 2 ? 2 : 1;
   // A tile's epilogue runs once, from a cold instruction cache, so a long one is better as a loop.
-#if IS_FUSED
-#pragma unroll 1
+#if HAS_BIAS || ACTIVATION
+#pragma unroll 2
 #else
 #pragma unroll
 #endif
@@ -55,14 +42,14 @@ INLINE void store_by_engine(const Product* p, __global const uchar* map, uint bo
     const uint box = boxes + first / cells_in_box % OUT_BOXES * OUT_BOX_BYTES;
     AWAIT_STORES(CELLS_N > cells_in_box ? OUT_BOXES - 1 : 0);
     FOR_EACH(next, cells_in_box) {
-      float own[CELL_SUMS];
       real2 results[CELL_PAIRS];
-      take_cell(sums, first + next, own);
-      compute_cell(p, cell_corner(wave, 0, first + next), own, results);
+      compute_cell(p, cell_corner(wave, 0, first + next), sums + next * CELL_SUMS, results);
       const Corner in_box = {0, next * CELL_N};
       FOR_EACH_PAIR(pair) put_results(box, pair_corner(in_box, pair), results[pair]);
     }
     store_box(box, map, wave.row, wave.col + first * CELL_N, !(marked & CELL_BIT(0, first)));
+    // The next cells move up, since an index that varies would put the sums in scratch.
+    FOR_EACH(i, SUMS - cells_in_box * CELL_SUMS) sums[i] = sums[i + cells_in_box * CELL_SUMS];
   }
 }
 
