@@ -6,7 +6,7 @@ project(gemmsmith
 
 option(GEMMSMITH_BUILD_TESTS "Build the tests; a tool that they need and lack is then an error" OFF)
 option(GEMMSMITH_WARNINGS_AS_ERRORS "Fail the build on any warning" OFF)
-option(GEMMSMITH_PRECOMPILE "Precompile large headers: a quicker build, which clang-tidy cannot read" OFF)
+option(GEMMSMITH_PRECOMPILE "Precompile large headers, for a quicker build" OFF)
 set(GEMMSMITH_SANITIZE "" CACHE STRING "Sanitizers to build with, as in address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
