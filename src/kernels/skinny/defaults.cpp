@@ -123,8 +123,10 @@ Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits&
   const double lanes = core_lanes(problem, device);
   const double issued = std::max<double>(core::architecture(device.architecture).f32_lanes, lanes);
   const bool is_along_k = core::is_k_contiguous(roles_in(problem, s.thin_is_b == 1).wide);
+  // A run that is not aligned straddles two of memory's sectors.
+  const int width = load_width(s, problem);
   const double run_bytes =
-      (is_along_k ? s.lanes_k : s.lanes_lines) * load_width(s, problem) * bits / 8.0;
+      (is_along_k ? s.lanes_k : s.lanes_lines) * width * bits / (width == 1 ? 16.0 : 8.0);
   // For each element of the wide operand.
   const double beside =
       s.thin * (cost_of_a_read / s.item_lines + cost_of_a_thin_load / tile_lines(s)) +
