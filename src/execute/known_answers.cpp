@@ -96,14 +96,16 @@ Call small_call(const kernels::Kernel& kernel, const Problem& like) {
   const core::Shape granule = kernel.family->granule(kernel.config);
   const Index m = granule.m + 8, n = granule.n + 8;
   const Operand c{.layout = core::dense_rows(m, n)};
-  core::Types types = like.types;
+  // Complex numbers reach the same instructions as real ones.
+  const Type real = core::component_of(like.types.operand);
+  core::Types types = real == like.types.operand ? like.types : core::types_for(real);
   // 16 bits would not hold the sums of wider operands' answer.
   if (core::size_of(types.operand) > 2) types.addend = types.output = types.operand;
   return {.types = types,
           .shortcut = like.shortcut,
           .beta = like.reads_c ? 1.0 : 0.0,
-          .a = {.layout = lines_like(like.a, m, like.types.operand)},
-          .b = {.layout = core::transposed(lines_like(like.b, n, like.types.operand))},
+          .a = {.layout = lines_like(like.a, m, real)},
+          .b = {.layout = core::transposed(lines_like(like.b, n, real))},
           .c = c,
           .out = c};
 }

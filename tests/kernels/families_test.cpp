@@ -159,6 +159,25 @@ TEST(Families, WgmmaIsRightInRandomConfigs) {
   try_matrix_configs(random_wgmma, std::span{matrix_forms}.first(8), 2 * config_count());
 }
 
+TEST(Families, MmaTakesComplexOperandsEitherWayRound) {
+  for (kernels::Kernel kernel : matrix_kernels(Type::c128)) {
+    for (const bool turned : {false, true}) {
+      if (turned)
+        kernel = kernel_named(kernels::to_string(kernel) + ",slices=2,round=3", Type::c128);
+      EXPECT_TRUE(passes({.type = Type::c128,
+                          .shape = {.m = 139, .n = 75, .k = 43},
+                          .a = {.by_columns = turned},
+                          .b = {.by_columns = turned},
+                          .alpha = {2, -1},
+                          .beta = {0, 3},
+                          .conjugate_a = turned,
+                          .conjugate_b = !turned,
+                          .bias = Bias{.is_column = turned},
+                          .plan = using_kernel(kernel)}));
+    }
+  }
+}
+
 TEST(Families, MmaTakesBatches) {
   for (const auto kind : {Batch::Kind::strided, Batch::Kind::listed}) {
     kernels::Kernel kernel = matrix_kernels(Type::f16).back();

@@ -7,7 +7,7 @@
 //       rows 1 and 9  |      4 |  5 |  6 |  7 |      a pair in each of its two rows.
 //       ...
 //
-// The kernel defines CELLS_M and CELLS_N before it includes this.
+// The kernel defines CELLS_M and CELLS_N before it includes this. Columns count real numbers.
 
 #include "common/epilogue.cl"
 #include "common/marks.cl"
@@ -126,7 +126,7 @@ INLINE void undo_scaling(const Product* p, Packed a, Packed b, Corner wave,
 INLINE int stages_before_look(int stages, int look) { return (stages + look) / LOOKS; }
 
 INLINE bool is_whole(const Product* p, Corner wave) {
-  return wave.row + CELLS_M * CELL_M <= p->m && wave.col + CELLS_N * CELL_N <= p->n;
+  return wave.row + CELLS_M * CELL_M <= p->m && wave.col + CELLS_N * CELL_N <= p->n * PARTS;
 }
 
 // Brings a wave's part of the bias into the cache, long before its epilogue would wait for that.
@@ -146,6 +146,6 @@ INLINE void compute_cell(const Product* p, Corner cell, const real* sums,
   FOR_EACH_PAIR(pair) {
     const Corner at = {first.row + pair % 2 * 8, first.col + pair / 2 * 8};
     const real2 both = (real2)(sums[2 * pair], sums[2 * pair + 1]);
-    results[pair] = compute_results(p, at.row, at.col, both, true);
+    results[pair] = compute_results(p, at.row, at.col / PARTS, both, true);
   }
 }

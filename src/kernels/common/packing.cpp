@@ -187,7 +187,7 @@ std::optional<std::string> matrix_objection(const Problem& problem) {
   if (problem.accuracy == Accuracy::strict && precision != Precision::f64) {
     return "strict accuracy rules out matrix units, except for f64";
   }
-  if (core::is_complex(type)) return "it has no complex arithmetic";
+  if (type == Type::c64) return "it cannot split complex operands";
   if (core::is_batched(problem)) {
     const auto [a, b] = sources_of(problem);
     if (a.is_packed || b.is_packed || problem.batch.kind == core::Batch::Kind::varied) {

@@ -13,7 +13,7 @@ INLINE void start_copy(Tile tile, __local slot* to, __global const slot* from, i
   if (tile.ragged) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
                  "r"(present * SLOT_BYTES));
-  } else if (tile.width > 1) {
+  } else if (tile.width * SLOT_BYTES == 16) {
     asm volatile("{ .reg .pred absent; setp.eq.s32 absent, %2, 0;\n"
                  "cp.async.cg.shared.global [%0], [%1], 16, absent; }" ::"r"(address),
                  "l"(from), "r"(present));
@@ -29,7 +29,7 @@ INLINE void end_stage(void) { asm volatile("cp.async.commit_group;" ::: "memory"
 // Until this work-item's copies have landed, but for those of its latest `pending` stages.
 #define AWAIT_STAGES(pending) asm volatile("cp.async.wait_group %0;" ::"n"(pending) : "memory")
 
-#if SLOT_BYTES == 8
+#if SLOT_BYTES >= 8
 typedef double word;
 #else
 typedef uint word;
@@ -56,6 +56,11 @@ INLINE void load_fragment(Tile tile, __local const slot* slots, int line, int k,
   } else {
     LOAD_MATRICES(".trans", to->words,
                   slots + place_of(tile, line, k, matrix_line, matrix_k + row));
+  }
+#elif COMPLEX
+  FOR_EACH(i, 2 * WORDS) {
+    to->words[i % 2][i / 2] =
+        real_at(tile, slots, line + i % 2 * 8, k + i / 2 * 4, lane() / 4, lane() % 4);
   }
 #else
   FOR_EACH(i, 2 * WORDS) {

@@ -58,21 +58,27 @@ std::optional<std::string> inconsistency(const Settings& s, const Problem& probl
   if (s.tile_k % (step * (1 + s.read_ahead)) != 0) {
     return fmt::format("tile_k must be a multiple of {}", step * (1 + s.read_ahead));
   }
+  const int parts = core::parts_of(problem.types.operand), depth = s.tile_k / parts;
   const auto shares_evenly = [&](const Source& source, int lines) {
     const int width = source.is_aligned ? core::widest_load_bytes / slot_bytes(problem) : 1;
-    return (source.k_contiguous ? s.tile_k : lines) / width <= threads(s) &&
-           lines * s.tile_k / width >= threads(s);
+    return (source.k_contiguous ? depth : lines) / width <= threads(s) &&
+           lines * depth / width >= threads(s);
   };
   const auto [a, b] = sources_of(problem);
-  if (shares_evenly(a, s.tile_m) && shares_evenly(b, s.tile_n)) return std::nullopt;
+  if (shares_evenly(a, s.tile_m) && shares_evenly(b, s.tile_n / parts)) return std::nullopt;
   return fmt::format("{} work-items cannot share the copying of its tiles evenly", threads(s));
 }
 
 } // namespace
 
+int part_bytes(const Problem& problem) {
+  return slot_bytes(problem) / core::parts_of(problem.types.operand);
+}
+
 Index local_bytes(const Settings& s, const Problem& problem) {
   const int votes = s.emulated * threads(s) * 4;
-  return Index{s.stages} * (s.tile_m + s.tile_n) * s.tile_k * slot_bytes(problem) + votes;
+  return Index{s.stages} * (s.tile_m + tile_of(s, problem).n) * s.tile_k * part_bytes(problem) +
+         votes;
 }
 
 const MatrixInstruction* instruction_for(const Settings& s, const Problem& problem,
@@ -105,7 +111,7 @@ std::optional<std::string> objection(const Settings& s, const Problem& problem,
 
 Settings emulated_settings(const Problem& problem) {
   Settings s = for_emulation;
-  s.tile_k = s.tile_k * 2 / slot_bytes(problem);
+  s.tile_k = s.tile_k * 2 / part_bytes(problem);
   return s;
 }
 

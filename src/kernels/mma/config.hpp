@@ -6,6 +6,7 @@
 
 namespace gemmsmith::kernels::mma {
 
+/// Sizes count real numbers: a complex element is two steps of k, and two columns.
 struct Settings {
   int tile_m, tile_n; ///< a work-group's part of the result
   int tile_k;         ///< slots of each line in a stage; a split operand has two for each step of k
@@ -43,14 +44,21 @@ constexpr int threads(const Settings& s) {
 
 constexpr Cuts cuts_of(const Settings& s) { return {.slices = s.slices, .round = s.round}; }
 
-constexpr Shape tile_of(const Settings& s) {
-  return {.m = s.tile_m, .n = s.tile_n, .k = std::max(s.tile_k, core::packed_step)};
+/// In the problem's own elements, with the least k that the family may be cut at.
+constexpr Shape tile_of(const Settings& s, const Problem& problem) {
+  return {.m = s.tile_m,
+          .n = s.tile_n / core::parts_of(problem.types.operand),
+          .k = std::max(s.tile_k, core::packed_step)};
 }
 
 /// A lane holds its sums in pairs.
 inline Jobs jobs_for(const Settings& s, const Problem& problem) {
-  return kernels::jobs_for(cuts_of(s), tile_of(s), 2, problem);
+  return kernels::jobs_for(cuts_of(s), tile_of(s, problem),
+                           2 / core::parts_of(problem.types.operand), problem);
 }
+
+/// Of each real number in a slot.
+int part_bytes(const Problem& problem);
 
 Index local_bytes(const Settings& settings, const Problem& problem);
 

@@ -25,7 +25,7 @@ double stage_cycles(const Settings& s, const Problem& problem, const DeviceTrait
   if (s.emulated == 1) {
     return emulation_slowdown * multiply_adds / core_lanes(problem, device);
   }
-  const double line_bytes = s.tile_k * slot_bytes(problem);
+  const double line_bytes = s.tile_k * part_bytes(problem);
   const auto copying = [line_bytes](const Source& source, int lines) {
     return lines * line_bytes /
            (source.is_aligned ? copied_bytes_per_cycle : unaligned_bytes_per_cycle);
@@ -34,7 +34,7 @@ double stage_cycles(const Settings& s, const Problem& problem, const DeviceTrait
   const int waves = threads(s) / wave_width;
   return multiply_adds / lanes_of(*instruction_for(s, problem, device), device) *
              std::max(core::architecture(device.architecture).schedulers / (2.0 * waves), 1.0) +
-         copying(a, s.tile_m) + copying(b, s.tile_n) +
+         copying(a, s.tile_m) + copying(b, s.tile_n / core::parts_of(problem.types.operand)) +
          waves * (s.wave_m + s.wave_n) * line_bytes / read_bytes_per_cycle;
 }
 
@@ -47,8 +47,8 @@ Index resident_groups(const Settings& s, const Problem& problem, const DeviceTra
 
 Estimate estimate(const Settings& s, const Problem& problem, const DeviceTraits& device) {
   const Jobs jobs = jobs_for(s, problem);
-  const double stages_per_step =
-      (matrix_precision(problem) == Precision::split_f16 ? 2.0 : 1.0) / s.tile_k;
+  const double stages_per_step = (matrix_precision(problem) == Precision::split_f16 ? 2.0 : 1.0) *
+                                 core::parts_of(problem.types.operand) / s.tile_k;
   const double busy = stage_cycles(s, problem, device);
   const auto round_cycles = [&](double groups, double depth) {
     return depth * stages_per_step * std::max(groups * busy, least_cycles_per_stage) +
@@ -102,8 +102,8 @@ class Mma final : public Family {
   std::vector<Config> defaults(const Problem& problem, const DeviceTraits& device) const override {
     std::vector<Settings> offered;
     for (const Settings& s : default_settings(problem, device)) {
-      offer_with_cuts(offered, s, tile_of(s), resident_groups(s, problem, device), problem, device,
-                      mma::estimate);
+      offer_with_cuts(offered, s, tile_of(s, problem), resident_groups(s, problem, device), problem,
+                      device, mma::estimate);
     }
     std::vector<Config> configs;
     for (const Settings& s : offered) configs.push_back(pack(fields, s));
@@ -119,7 +119,7 @@ class Mma final : public Family {
     return mma::objection(unpack(fields, config), problem, device);
   }
 
-  Shape granule(const Config& config) const override { return tile_of(unpack(fields, config)); }
+  Shape granule(const Config& config) const override { return tile_of(unpack(fields, config), {}); }
 
   Estimate estimate(const Config& config, const Problem& problem,
                     const DeviceTraits& device) const override {
@@ -140,7 +140,7 @@ class Mma final : public Family {
     define_packing(prelude, problem);
     define_copies(prelude, problem);
     define_instruction(prelude, instruction);
-    define_operands(prelude, instruction, slot_bytes(problem));
+    define_operands(prelude, instruction, part_bytes(problem));
     return after_packing(program_of(prelude, embedded::mma_cl, threads(s), cuts_of(s), device),
                          problem, device);
   }

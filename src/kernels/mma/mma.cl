@@ -2,12 +2,13 @@
 //
 // A work-group computes a TILE_M by TILE_N tile of the result, and each of its waves WAVE_M by
 // WAVE_N of that. Tiles of TILE_K slots pass through a ring of STAGES stages in local memory.
+// These sizes count real numbers; tile.cl says how complex ones become those.
 
 #define CELLS_M (WAVE_M / CELL_M)
 #define CELLS_N (WAVE_N / CELL_N)
 #define THREADS (TILE_M / WAVE_M * (TILE_N / WAVE_N) * 32)
 #define JOB_M TILE_M
-#define JOB_N TILE_N
+#define JOB_N (TILE_N / PARTS)
 
 #include "common/cells.cl"
 #include "common/job.cl"
@@ -21,8 +22,8 @@
 
 #define A_TILE tile_of(true, A_K_CONTIGUOUS, A_WIDTH, A_RAGGED)
 #define B_TILE tile_of(false, B_K_CONTIGUOUS, B_WIDTH, B_RAGGED)
-#define B_START (TILE_M * TILE_K)
-#define STAGE_SIZE ((TILE_M + TILE_N) * TILE_K)
+#define B_START (TILE_M * TILE_DEPTH)
+#define STAGE_SIZE ((TILE_M + B_LINES) * TILE_DEPTH)
 
 // A work-item copies the same piece of several of a tile's rows.
 typedef struct {
@@ -40,7 +41,7 @@ INLINE Copier start_copier(Tile tile, Slots operand, int first_line, int lines, 
   const int line = first_line + (tile.k_contiguous ? first_row(tile) : first_col(tile));
   const int step = tile.k_contiguous ? first_col(tile) : first_row(tile);
   const Copier copier = {operand.start + line * line_stride + step * k_stride,
-                         tile.k_contiguous ? line_stride : k_stride, TILE_K * k_stride,
+                         tile.k_contiguous ? line_stride : k_stride, TILE_DEPTH * k_stride,
                          lines - line, slot_count(k) - step};
   return copier;
 }
@@ -61,7 +62,7 @@ INLINE void copy_piece(Tile tile, const Copier* copier, int row, __local slot* t
 
 INLINE void advance(Copier* copier) {
   copier->next += copier->tile_stride;
-  copier->k_left -= TILE_K;
+  copier->k_left -= TILE_DEPTH;
 }
 
 // Past the end of k, this reads nothing.
@@ -163,16 +164,18 @@ INLINE void store_cells(const Product* p, Corner wave, real sums[CELLS_M][CELLS_
       compute_cell(p, cell_corner(wave, i, j), sums[i] + j * CELL_SUMS, results);
       FOR_EACH_PAIR(pair) {
         const Corner at = pair_corner(cell_corner(wave, i, j), pair);
-        store_results(p, at.row, at.col, results[pair], true);
+        store_results(p, at.row, at.col / PARTS, results[pair], true);
       }
     }
     return;
   }
   FOR_EACH_CELL(i, j) {
     if (marked & CELL_BIT(i, j)) continue;
-    FOR_EACH(sum, CELL_SUMS) {
-      const Corner at = pair_corner(cell_corner(wave, i, j), sum / 2);
-      finish_element(p, at.row, at.col + sum % 2, sums[i][j * CELL_SUMS + sum]);
+    FOR_EACH_PAIR(pair) {
+      const Corner at = pair_corner(cell_corner(wave, i, j), pair);
+      const real* both = sums[i] + j * CELL_SUMS + 2 * pair;
+      const Numbers each = {(real2)(both[0], both[1])};
+      FOR_EACH(l, VECTOR_NUMBERS) finish_element(p, at.row, at.col / PARTS + l, each.lane[l]);
     }
   }
 }
@@ -205,7 +208,7 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACK
   const int wave_index = get_local_id(0) / 32;
   const Corner wave = {wave_index / (TILE_N / WAVE_N) * WAVE_M,
                        wave_index % (TILE_N / WAVE_N) * WAVE_N};
-  const Corner first = {tile.row + wave.row, tile.col + wave.col};
+  const Corner first = {tile.row + wave.row, tile.col * PARTS + wave.col};
   Pipeline pipeline;
   pipeline.a = start_copier(A_TILE, slots_of(p.a, a_packed, A_PACKED), tile.row, p.m, p.k);
   pipeline.b =
@@ -217,7 +220,7 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACK
   uint doubtful = ~0u;
 #pragma unroll 1
   for (int look = 0; look < LOOKS; ++look) {
-    const int count = stages_before_look((slot_count(p.k) + TILE_K - 1) / TILE_K, look);
+    const int count = stages_before_look((slot_count(p.k) + TILE_DEPTH - 1) / TILE_DEPTH, look);
     for (int stage = 0; stage < count; ++stage) multiply_stage(&pipeline, stages, wave, sums);
     if (LEAVES_MARKS && doubtful != 0)
       doubtful &= doubtful_cells(&p, a_packed, b_packed, first, sums);
@@ -227,7 +230,7 @@ __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void multiply(PACK
   const uint marked = LEAVES_MARKS ? mark_cells(&p, scratch, first, doubtful, votes) : 0;
   undo_scaling(&p, a_packed, b_packed, first, sums);
   if (is_slice(job)) {
-    if (p.m > 0) store_partial(job.partial, wave, sums);
+    if (p.m > 0) store_partial((__global real*)job.partial, wave, sums);
   } else {
     store_cells(&p, first, sums, marked);
   }

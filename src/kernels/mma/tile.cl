@@ -3,6 +3,10 @@
 
 #include "common/packed.cl"
 
+// A complex slot is two steps of k, and a line of B is two columns.
+#define TILE_DEPTH (TILE_K / PARTS)
+#define B_LINES (TILE_N / PARTS)
+
 // Every field is a compile-time constant.
 typedef struct {
   bool is_a;
@@ -13,10 +17,13 @@ typedef struct {
 } Tile;
 
 INLINE Tile tile_of(bool is_a, bool k_contiguous, int width, bool ragged) {
-  const int lines = is_a ? TILE_M : TILE_N;
-  const Tile tile = {
-      is_a,  k_contiguous ? lines : TILE_K, k_contiguous ? TILE_K : lines, k_contiguous, width,
-      ragged};
+  const int lines = is_a ? TILE_M : B_LINES;
+  const Tile tile = {is_a,
+                     k_contiguous ? lines : TILE_DEPTH,
+                     k_contiguous ? TILE_DEPTH : lines,
+                     k_contiguous,
+                     width,
+                     ragged};
   return tile;
 }
 
@@ -25,7 +32,8 @@ INLINE Tile tile_of(bool is_a, bool k_contiguous, int width, bool ragged) {
 // and it repeats every 8 rows.
 INLINE uint swizzle(Tile tile, uint row) {
   const bool short_runs = SLOT_BYTES == 2 || (SLOT_BYTES == 4 && tile.k_contiguous);
-  const uint run = (short_runs ? 16 : 32) / SLOT_BYTES, all_banks = 128 / SLOT_BYTES;
+  const uint run_bytes = short_runs ? 16 : COMPLEX && !tile.k_contiguous ? 64 : 32;
+  const uint run = run_bytes / SLOT_BYTES, all_banks = 128 / SLOT_BYTES;
   const uint span = tile.cols < all_banks ? tile.cols : all_banks;
   return row / (all_banks / span) % (span / run) * run;
 }
@@ -43,3 +51,19 @@ INLINE uint place_of(Tile tile, uint line, uint k, uint own_line, uint own_k) {
   return tile.k_contiguous ? place_in_rows(tile, line, k, own_line, own_k)
                            : place_in_rows(tile, k, line, own_k, own_line);
 }
+
+#if COMPLEX
+// A complex product is a real one of twice the n and k, if each element of A stands for its two
+// parts side by side, and each of B for a square. A pair of sums is then an element of the result.
+//
+//                 |  re  im |
+//     | re  im |  | -im  re |
+INLINE real real_at(Tile tile, __local const slot* slots, uint line, uint k, uint own_line,
+                    uint own_k) {
+  const uint halving = tile.is_a ? 1 : 2, row = own_k % 2, col = own_line % halving;
+  const uint place = place_of(tile, line / halving, k / 2, own_line / halving, own_k / 2);
+  const uint part = row ^ col, conjugate = tile.is_a ? A_CONJUGATE : B_CONJUGATE;
+  const ulong sign = part & (conjugate ^ (tile.is_a ? 0 : row));
+  return as_double(as_ulong(((__local const real*)slots)[2 * place + part]) ^ sign << 63);
+}
+#endif
