@@ -12,10 +12,9 @@ void add_kernel_checks(const kernels::Kernel& kernel, const core::Types& types, 
   const core::Shape ragged{.m = 2 * tile.m + 5, .n = 2 * tile.n + 7, .k = 2 * tile.k + 131};
   for (int i = 0; i < orders; ++i) {
     const std::size_t turn = checks.size();
-    checks.push_back({.spec = {.types = types,
-                               .shape = ragged,
-                               .trans_a = turn % 4 >= 2,
-                               .trans_b = turn % 2 == 1},
+    const Case spec{
+        .types = types, .shape = ragged, .trans_a = turn % 4 >= 2, .trans_b = turn % 2 == 1};
+    checks.push_back({.spec = spec,
                       .aligned = (turn + turn / 4) % 2 == 0,
                       .alpha = i == 1 ? -2.0 : 1.0,
                       .beta = i == 1 ? 3.0 : 0.0,

@@ -82,6 +82,8 @@ std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& 
              .lanes_k = form.lanes_k,
              .item_lines = k_contiguous ? form.lines : std::min(in_chunk, 8),
              .item_depth = k_contiguous ? std::clamp(form.chunks * in_chunk, 4, 64) : form.chunks};
+  // The addresses of many single loads would leave few groups room for so many sums.
+  if (k_contiguous && s.thin > 4 && load_width(s, problem) == 1) s.item_depth = 4;
   const bool is_gcn = core::architecture(device.architecture).wave_width == 64;
   // There, groups of fewer than four waves run out of local memory below two waves on a SIMD.
   if (is_gcn) s.lanes_lines = std::max(s.lanes_lines, 256 / s.lanes_k);
