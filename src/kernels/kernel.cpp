@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "kernels/common/job.hpp"
 #include "kernels/cpu/family.hpp"
 #include "kernels/direct/family.hpp"
 #include "kernels/mma/family.hpp"
@@ -72,6 +73,13 @@ Kernel basic_form(Kernel kernel) {
     if (!parameters[i].shapes_program) kernel.config[i] = parameters[i].least;
   }
   return kernel;
+}
+
+bool cuts_k(const Kernel& kernel) {
+  const std::vector<Parameter> parameters = kernel.family->parameters();
+  const auto slices = std::ranges::find(parameters, slices_parameter.name, &Parameter::name);
+  return slices != parameters.end() &&
+         kernel.config[static_cast<std::size_t>(slices - parameters.begin())] > 1;
 }
 
 std::optional<std::string> objection(const Kernel& kernel, const Problem& problem,

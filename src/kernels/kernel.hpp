@@ -24,6 +24,9 @@ inline std::string label(const Kernel& kernel) { return kernel.family->label(ker
 /// likely to be that of all which have the same such form.
 Kernel basic_form(Kernel kernel);
 
+/// Whether it leaves slices of k for a second launch to add.
+bool cuts_k(const Kernel& kernel);
+
 /// Why `kernel` cannot run `problem` on `device`, if so. No other use of a config is safe before
 /// this has passed it.
 std::optional<std::string> objection(const Kernel& kernel, const Problem& problem,

@@ -20,7 +20,9 @@ Problem repair_problem(Problem problem) {
 
 double predicted_seconds(const Step& step, const Problem& problem, const DeviceTraits& device) {
   const auto& [family, config] = step.kernel;
-  const double idle_repair = step.repair ? core::chained_launch_seconds(device) : 0;
+  int idle_launches = 0;
+  if (step.repair) idle_launches = kernels::cuts_k(*step.repair) ? 2 : 1;
+  const double idle_repair = idle_launches * core::chained_launch_seconds(device);
   return core::panel_count(step.region.size, step.panel) *
          (family->estimate(config, panel_problem(step, problem), device).seconds + idle_repair);
 }
@@ -63,9 +65,12 @@ Index scratch_bytes(const Step& step, const Problem& problem, const DeviceTraits
     }
   };
   const auto measure = [&] {
-    const auto& [family, config] = step.kernel;
-    most = std::max(
-        most, family->geometry(config, core::sub_problem(problem, sample), device).scratch_bytes);
+    const auto bytes = [&device](const kernels::Kernel& kernel, const Problem& part) {
+      return kernel.family->geometry(kernel.config, part, device).scratch_bytes;
+    };
+    const Problem part = core::sub_problem(problem, sample);
+    most = std::max({most, bytes(step.kernel, part),
+                     step.repair ? bytes(*step.repair, repair_problem(part)) : 0});
   };
   for_each_kind(&Shape::m,
                 [&] { for_each_kind(&Shape::n, [&] { for_each_kind(&Shape::k, measure); }); });

@@ -26,8 +26,10 @@ std::span<const kernels::Family* const> fast_families() {
 
 class Planner {
  public:
-  Planner(const Problem& problem, const DeviceTraits& device, const Constraints& constraints)
-      : problem_(problem), device_(device), constraints_(constraints) {}
+  Planner(const Problem& problem, const DeviceTraits& device, const Constraints& constraints,
+          bool repairs_may_cut = false)
+      : problem_(problem), device_(device), constraints_(constraints),
+        repairs_may_cut_(repairs_may_cut) {}
 
   [[nodiscard]] std::vector<Kernel> usable(std::span<const kernels::Family* const> families) const {
     std::vector<Kernel> found;
@@ -132,7 +134,8 @@ class Planner {
   /// The one that would be quickest if all of `region` were marked.
   [[nodiscard]] std::optional<Kernel> repair_for(const Block& region) const {
     const Problem marked = repair_problem(core::sub_problem(problem_, region));
-    const auto able = Planner(marked, device_, constraints_).usable(kernels::families());
+    auto able = Planner(marked, device_, constraints_).usable(kernels::families());
+    if (!repairs_may_cut_) std::erase_if(able, kernels::cuts_k);
     if (able.empty()) return std::nullopt;
     return std::ranges::min(able, {}, [&](const Kernel& kernel) {
       return kernel.family->estimate(kernel.config, marked, device_).seconds;
@@ -142,6 +145,7 @@ class Planner {
   const Problem& problem_;
   const DeviceTraits& device_;
   const Constraints& constraints_;
+  bool repairs_may_cut_;
 
   struct Strip {
     Block region;
@@ -167,10 +171,16 @@ std::vector<Candidate> candidates(const Problem& problem, const DeviceTraits& de
   std::vector<Candidate> found = planner.whole_and_peeled(sure);
   if (!found.empty()) {
     const double allowed = most_for_hard_inputs * found.front().seconds;
-    std::ranges::copy_if(planner.whole_and_peeled(marking), std::back_inserter(found),
-                         [&](const Candidate& candidate) {
-                           return worst_seconds(candidate.plan, problem, device) <= allowed;
-                         });
+    // A repair that cuts k is quicker, but costs every call another launch.
+    for (const bool repairs_may_cut : {false, true}) {
+      for (const Candidate& candidate :
+           Planner(problem, device, constraints, repairs_may_cut).whole_and_peeled(marking)) {
+        if (worst_seconds(candidate.plan, problem, device) <= allowed &&
+            std::ranges::find(found, candidate.plan, &Candidate::plan) == found.end()) {
+          found.push_back(candidate);
+        }
+      }
+    }
   }
   std::ranges::stable_sort(found, {}, &Candidate::seconds);
 

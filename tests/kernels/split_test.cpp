@@ -63,13 +63,14 @@ TEST(Split, HardInputsKeepTheElementBound) {
   }
 }
 
-// Tiles that are smaller than a cell, straddle cells, and hold several.
+// Tiles that are smaller than a cell, straddle cells, and hold several; whole, and cut along k.
 TEST(Split, TiledRepairStoresOnlyTheMarkedCells) {
   const kernels::Kernel kernel = matrix_kernels(Type::f32).back();
   const Matrix ones = filled(usual.m, usual.n, 1);
   for (const char* tile :
        {"tile_m=12,tile_n=24,wave_m=12,wave_n=24,thread_m=6,thread_n=6,vector_width=2",
-        "tile_m=32,tile_n=64,wave_m=32,wave_n=32,thread_m=8,thread_n=4,vector_width=4"}) {
+        "tile_m=32,tile_n=64,wave_m=32,wave_n=32,thread_m=8,thread_n=4,vector_width=4,"
+        "slices=3,round=5"}) {
     const Adjust tiled = [&](plan::Step& step) {
       step.repair = kernel_named(fmt::format("tiled:{},tile_k=8,unroll=4,overlap=0", tile));
     };

@@ -9,6 +9,7 @@
 // The kernel defines JOB_M and JOB_N, the tile's size in numbers. job.hpp is the host's half.
 
 #include "common/epilogue.cl"
+#include "common/repair.cl"
 #include "common/tile_order.cl"
 
 typedef struct {
@@ -30,8 +31,11 @@ INLINE Slicing read_slicing(int4 cuts, __global void* partials) {
   return slicing;
 }
 
-// For a family whose scratch holds nothing else.
-#if SLICED
+// For a family whose scratch holds nothing else, but for a repair's marks.
+#if SLICED && REPAIRS
+#define SLICING_ARGUMENTS , int4 cuts
+#define SLICING read_slicing(cuts, marks + mark_bytes(sizes.s0, sizes.s1))
+#elif SLICED
 #define SLICING_ARGUMENTS , __global number *partials, int4 cuts
 #define SLICING read_slicing(cuts, partials)
 #else
@@ -92,10 +96,11 @@ INLINE Column own_column(Slicing slicing) {
 
 // The second launch. `job` is that of the column's whole tile, and `p` its product.
 INLINE void reduce_slices(const Product* p, Job job, Slicing slicing, Column column,
-                          __local realv* exchange) {
+                          __global const uchar* marks, __local realv* exchange) {
   const int row = job.corner.row + column.vector / (JOB_N / VECTOR_NUMBERS);
   const int col = job.corner.col + column.vector % (JOB_N / VECTOR_NUMBERS) * VECTOR_NUMBERS;
-  const bool exists = column.tile < slicing.cut_tiles && row < p->m && col < p->n;
+  const bool exists =
+      column.tile < slicing.cut_tiles && row < p->m && col < p->n && is_wanted(p, marks, row, col);
   const int slices = exists ? (p->k + slicing.depth - 1) / slicing.depth : 0;
   const size_t pitch = (size_t)slicing.cut_tiles * JOB_VECTORS;
   __global const realv* first =
@@ -129,7 +134,7 @@ INLINE void reduce_slices(const Product* p, Job job, Slicing slicing, Column col
     const Column column = own_column(slicing);                                                     \
     const Job job = whole_job(slicing.whole_tiles + column.tile, sizes);                           \
     const Product p = READ_PRODUCT(job.product);                                                   \
-    reduce_slices(&p, job, slicing, column, exchange);                                             \
+    reduce_slices(&p, job, slicing, column, MARKS, exchange);                                      \
   }
 
 #else

@@ -82,7 +82,6 @@ std::optional<std::string> objection(const Cuts& cuts, const Problem& problem) {
   if (cuts.round == 0 && tile_count({.m = 1, .n = 1}, problem) > most_cut_elements) {
     return "the result is too large to cut all of its k";
   }
-  if (problem.repairs) return "it cannot cut k as it repairs";
   if (problem.batch.kind == core::Batch::Kind::varied) return "it cannot cut a k that varies";
   return std::nullopt;
 }

@@ -12,3 +12,8 @@
 INLINE long mark_index(const Product* p, int row, int col) {
   return (long)(row / CELL_M) * ((p->n + CELL_N - 1) / CELL_N) + col / CELL_N;
 }
+
+// With padding, after which any vector is aligned.
+INLINE long mark_bytes(long m, long n) {
+  return ((m + CELL_M - 1) / CELL_M * ((n + CELL_N - 1) / CELL_N) + 127) / 128 * 128;
+}

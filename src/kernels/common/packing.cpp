@@ -239,8 +239,7 @@ std::vector<Program> after_packing(Program multiply, const Problem& problem,
 }
 
 Geometry packed_geometry(const Problem& problem, const Geometry& own, const DeviceTraits& device) {
-  const Index own_start =
-      needs_repair(problem) ? round_up(mark_bytes(problem.shape), alignment_bytes) : 0;
+  const Index own_start = needs_repair(problem) ? mark_bytes(problem.shape) : 0;
   const Index operands_start = own_start + round_up(own.scratch_bytes, alignment_bytes);
   const auto [a, b] = pack_jobs_for(problem, operands_start, device);
 

@@ -46,6 +46,7 @@ Prelude::Prelude(const Problem& problem, const DeviceTraits& device,
   define_types(*this, problem.types, problem.epilogue.bias.value_or(problem.types.output));
   define_epilogue(*this, problem.epilogue);
   define("EXTENDED", int{takes_extensions(problem)});
+  define("REPAIRS", int{problem.repairs});
   define("BATCHED", int{core::is_batched(problem)});
   define("HAS_TABLE", int{core::has_table(problem.batch)});
   define("A_BITS", problem.a.compression.bits);

@@ -3,7 +3,7 @@
 #include "common/marks.cl"
 
 #if REPAIRS
-#define REPAIR_ARGUMENTS PRODUCT_ARGUMENTS, __global const uchar* marks
+#define REPAIR_ARGUMENTS PRODUCT_ARGUMENTS, __global uchar* marks
 #define MARKS marks
 #else
 #define REPAIR_ARGUMENTS PRODUCT_ARGUMENTS

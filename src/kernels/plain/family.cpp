@@ -66,7 +66,6 @@ class Plain final : public Family {
                                 const DeviceTraits& device) const override {
     Prelude prelude(problem, device, parameters(), config);
     prelude.define("VECTOR_WIDTH", core::parts_of(problem.types.operand));
-    prelude.define("REPAIRS", problem.repairs);
     return {{.source = prelude.before(embedded::plain_cl),
              .entries = {{.name = "multiply", .group_size = config.front()}}}};
   }

@@ -11,6 +11,7 @@ namespace {
 /// Of a work-item's registers, what is not for numbers.
 constexpr Index spare_bytes = 160;
 constexpr Index most_local_bytes = 32 << 10;
+constexpr Index few_lines = 4, long_depth = 512;
 
 /// Fitted to an H200. A cost is a number of instructions.
 constexpr double cycles_per_stage = 1400, cycles_per_round = 1300;
@@ -82,8 +83,8 @@ std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& 
              .lanes_k = form.lanes_k,
              .item_lines = k_contiguous ? form.lines : std::min(in_chunk, 8),
              .item_depth = k_contiguous ? std::clamp(form.chunks * in_chunk, 4, 64) : form.chunks};
-  // The addresses of many single loads would leave few groups room for so many sums.
-  if (k_contiguous && s.thin > 4 && load_width(s, problem) == 1) s.item_depth = 4;
+  // The addresses of many single loads would leave room for few groups.
+  if ((!k_contiguous || s.thin > few_lines) && load_width(s, problem) == 1) s.item_depth = 4;
   const bool is_gcn = core::architecture(device.architecture).wave_width == 64;
   // There, groups of fewer than four waves run out of local memory below two waves on a SIMD.
   if (is_gcn) s.lanes_lines = std::max(s.lanes_lines, 256 / s.lanes_k);
@@ -106,11 +107,14 @@ std::vector<Settings> default_settings(const Problem& problem, const DeviceTrait
   const bool thin_is_b = problem.shape.n < problem.shape.m;
   const Roles roles = roles_in(problem, thin_is_b);
   if (device.is_cpu) return offered;
-  const auto forms = core::is_k_contiguous(roles.wide)
-                         ? std::span<const Form>{k_contiguous_forms}
-                         : std::span<const Form>{line_contiguous_forms};
+  const bool k_contiguous = core::is_k_contiguous(roles.wide);
+  const auto forms = k_contiguous ? std::span<const Form>{k_contiguous_forms}
+                                  : std::span<const Form>{line_contiguous_forms};
   for (const Form& form : forms) {
-    if (roles.thin_lines > form.most_thin) continue;
+    // Few lanes along k spare local reads, which matters only with many thin lines or a short k.
+    const bool is_wasteful = k_contiguous && problem.shape.k >= long_depth && form.lanes_k < 32 &&
+                             roles.thin_lines <= few_lines;
+    if (roles.thin_lines > form.most_thin || is_wasteful) continue;
     if (const auto s = fitted(form, thin_is_b, problem, device)) {
       offer_with_cuts(offered, *s, tile_of(*s), resident_groups(*s, problem, device), problem,
                       device, estimate);

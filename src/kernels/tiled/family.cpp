@@ -67,7 +67,6 @@ class Tiled final : public Family {
     prelude.define("WHOLE_VECTORS", int{stores_whole_vectors(s, problem, device)});
     prelude.define("PASS_ROWS", pass_rows(s, problem));
     prelude.define("READS_C", problem.reads_c);
-    prelude.define("REPAIRS", problem.repairs);
     return {program_of(prelude, embedded::tiled_cl, threads(s), cuts_of(s), device)};
   }
 };
