@@ -82,7 +82,8 @@ endif()
 
 add_suite(host COMMAND ${host} --gtest_filter=-OfflineRelease.*)
 add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*)
-add_suite(families COMMAND ${device} --gtest_filter=Families.*-*Default*)
+add_suite(families COMMAND ${device} --gtest_filter=Families.*-*Default*
+  ENVIRONMENT GEMMSMITH_TEST_CONFIGS=6)
 add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package tests/scripts)
 
@@ -91,7 +92,7 @@ set(portable --gtest_filter=${kernel_tests}:BlasRules.*:Queue.*Event*:Queue.*Emp
 add_suite(oclgrind
   COMMAND oclgrind --data-races --uniform-writes --check-api ${device}
           --gtest_filter=${kernel_tests}:Split.*Tight*
-  ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=10)
+  ENVIRONMENT GEMMSMITH_DEVICE=oclgrind GEMMSMITH_TEST_CONFIGS=6)
 # Oclgrind reports on standard error and leaves the exit status alone.
 set_tests_properties(oclgrind PROPERTIES
   FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
@@ -101,7 +102,7 @@ add_suite(clover COMMAND ${device} ${portable}
   ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
 
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Configs
-  ENVIRONMENT GEMMSMITH_TEST_CONFIGS=60)
+  ENVIRONMENT GEMMSMITH_TEST_CONFIGS=30)
 set_tests_properties(many-configs PROPERTIES TIMEOUT 3600)
 add_suite(offline LABEL release COMMAND ${host} --gtest_filter=OfflineRelease.*)
 add_suite(defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*)

@@ -14,7 +14,9 @@ constexpr Index size = 96;
 void use_many_launches(const Context& context, double beta = 0) {
   core::Problem problem = core::dense_problem(Type::f32, {.m = size, .n = size, .k = size});
   problem.reads_c = beta != 0;
-  const auto kernel = kernel_named("cpu:tile_m=4,tile_vectors=1,vector_width=4");
+  const bool is_cpu = tested_device().architecture == core::ArchitectureId::cpu;
+  const auto kernel =
+      kernel_named(is_cpu ? "cpu:tile_m=4,tile_vectors=1,vector_width=4" : "tiled:slices=2");
   engine_of(context).replay(problem,
                             using_kernel(kernel, Shape{.m = 48, .n = 48, .k = 32})(problem));
 }
