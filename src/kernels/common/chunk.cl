@@ -88,19 +88,19 @@ INLINE void set_operand(chunk_word* words, int i, operand value) { words[i] = va
 
 #endif
 
-INLINE void load_chunk(Input input, long distance, int width, Chunk* to) {
+INLINE void load_chunk(const Input* input, long distance, int width, Chunk* to) {
 #if COMPRESSED
   if (is_compressed(input)) {
     to->scale = scale_at(input, distance);
-    if (width * input.bits <= 8) {
+    if (width * input->bits <= 8) {
       to->integers[0] = integer_at(input, distance);
     } else {
-      load_words(integers_at(input, distance), width * input.bits / 8, to->integers);
+      load_words(integers_at(input, distance), width * input->bits / 8, to->integers);
     }
     return;
   }
 #endif
-  load_operands(input.start + distance, width, to->words);
+  load_operands(input->start + distance, width, to->words);
 }
 
 INLINE void clear_chunk(Chunk* chunk) {
@@ -114,7 +114,7 @@ INLINE void clear_chunk(Chunk* chunk) {
 }
 
 // Else it is zeros.
-INLINE void load_chunk_if(bool exists, Input input, long distance, int width, Chunk* to) {
+INLINE void load_chunk_if(bool exists, const Input* input, long distance, int width, Chunk* to) {
   clear_chunk(to);
   if (exists) load_chunk(input, distance, width, to);
 }
@@ -131,25 +131,26 @@ INLINE void copy_chunk(const Chunk* from, Chunk* to) {
 }
 
 // For a width of up to 4, of which only the first `present` exist. The others become zeros.
-INLINE void load_part_of_chunk(Input input, long distance, int width, int present, Chunk* to) {
+INLINE void load_part_of_chunk(const Input* input, long distance, int width, int present,
+                               Chunk* to) {
 #if COMPRESSED
   // A block is whole, even where the matrix ends inside it.
   if (is_compressed(input)) {
     load_chunk_if(present > 0, input, distance, width, to);
-    if (present > 0 && present < width) to->integers[0] &= (1u << present * input.bits) - 1;
+    if (present > 0 && present < width) to->integers[0] &= (1u << present * input->bits) - 1;
     return;
   }
 #endif
   UNROLLED_FOR(i, width, 4) {
-    set_operand(to->words, i, i < present ? input.start[distance + i] : (operand)0);
+    set_operand(to->words, i, i < present ? input->start[distance + i] : (operand)0);
   }
 }
 
-INLINE number element_of(Input input, const Chunk* chunk, int i) {
+INLINE number element_of(const Input* input, const Chunk* chunk, int i) {
 #if COMPRESSED
   if (is_compressed(input)) {
-    const int in_word = input.bits == 4 ? 8 : 4;
-    return expanded(chunk->integers[i / in_word], i % in_word, input.bits, chunk->scale);
+    const int in_word = input->bits == 4 ? 8 : 4;
+    return expanded(chunk->integers[i / in_word], i % in_word, input->bits, chunk->scale);
   }
 #endif
   return widened(input, operand_of(chunk->words, i));

@@ -40,35 +40,41 @@ INLINE Input transposed(Input input) {
   return input;
 }
 
+INLINE void advance_input(Input* input, long distance) {
+  input->start += distance;
+  input->origin += distance;
+}
+
 INLINE Input moved(Input input, long distance) {
-  input.start += distance;
-  input.origin += distance;
+  advance_input(&input, distance);
   return input;
 }
 
-INLINE bool is_compressed(Input input) { return COMPRESSED && input.bits != 0; }
+// These take an address, since Clover compiles far more slowly for each struct that is copied.
+INLINE bool is_compressed(const Input* input) { return COMPRESSED && input->bits != 0; }
 
-INLINE number widened(Input input, operand element) {
+INLINE number widened(const Input* input, operand element) {
   number value = from_operand(element);
 #if COMPLEX
-  if (input.conjugate) value.s1 = -value.s1;
+  if (input->conjugate) value.s1 = -value.s1;
 #endif
   return value;
 }
 
 // The bits of the scale at that distance.
-INLINE ushort scale_at(Input input, long distance) {
-  return input.scales[(ulong)(input.origin + distance) / SCALE_BLOCK];
+INLINE ushort scale_at(const Input* input, long distance) {
+  return input->scales[(ulong)(input->origin + distance) / SCALE_BLOCK];
 }
 
 // The byte that holds the integer at that distance.
-INLINE __global const uchar* integers_at(Input input, long distance) {
-  return input.integers + (ulong)(input.origin + distance) / (input.bits == 4 ? 2 : 1);
+INLINE __global const uchar* integers_at(const Input* input, long distance) {
+  return input->integers + (ulong)(input->origin + distance) / (input->bits == 4 ? 2 : 1);
 }
 
 // With that integer in its lowest bits.
-INLINE uint integer_at(Input input, long distance) {
-  return *integers_at(input, distance) >> (input.bits == 4 ? (input.origin + distance & 1) * 4 : 0);
+INLINE uint integer_at(const Input* input, long distance) {
+  return *integers_at(input, distance) >>
+         (input->bits == 4 ? (input->origin + distance & 1) * 4 : 0);
 }
 
 // The i-th integer of a word.
@@ -91,7 +97,7 @@ INLINE number expanded(uint word, int i, int bits, ushort scale) {
   return (number)(widen_integer(word, i, bits) * widen_bf16(scale));
 }
 
-INLINE number read_element(Input input, long distance) {
-  if (!is_compressed(input)) return widened(input, input.start[distance]);
-  return expanded(integer_at(input, distance), 0, input.bits, scale_at(input, distance));
+INLINE number read_element(const Input* input, long distance) {
+  if (!is_compressed(input)) return widened(input, input->start[distance]);
+  return expanded(integer_at(input, distance), 0, input->bits, scale_at(input, distance));
 }

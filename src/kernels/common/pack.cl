@@ -56,12 +56,12 @@ INLINE void load_block(const Job* job, int first_line, int first_k,
   __global const operand* corner =
       job->source.start + first_line * line_stride + first_k * k_stride;
 #if COMPRESSED
-  if (is_compressed(job->source)) {
+  if (is_compressed(&job->source)) {
     FOR_EACH_LINE(line) {
       const int steps = first_line + line < job->lines ? job->k - first_k : 0;
       FOR_EACH_STEP(step) {
         const long distance = (first_line + line) * line_stride + (first_k + step) * k_stride;
-        block[line][step] = step < steps ? read_element(job->source, distance) : 0;
+        block[line][step] = step < steps ? read_element(&job->source, distance) : 0;
       }
     }
     return;

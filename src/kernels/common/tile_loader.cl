@@ -76,7 +76,7 @@ INLINE ChunkPosition chunk_position(const TileLayout* layout, int chunk) {
   return position;
 }
 
-INLINE void store_chunk(Input input, int width, const Chunk* from, __local number* to) {
+INLINE void store_chunk(const Input* input, int width, const Chunk* from, __local number* to) {
 #if !COMPLEX
   if (width == 4) {
     *(__local real4*)to = (real4)(element_of(input, from, 0), element_of(input, from, 1),
@@ -112,7 +112,7 @@ INLINE void start_loader(const TileLayout* layout, TileLoader* loader, Input inp
     loader->offsets[chunk] = offset;
     const int steps_left = k - last_k - at.k;
     const int present = layout->k_contiguous ? steps_left : steps_left > 0 ? lines - at.line : 0;
-    load_part_of_chunk(last_tile, offset, layout->width, present, loader->staged + chunk);
+    load_part_of_chunk(&last_tile, offset, layout->width, present, loader->staged + chunk);
   }
 }
 
@@ -122,9 +122,9 @@ INLINE void fetch_tile(const TileLayout* layout, TileLoader* loader) {
     const tile_offset offset = loader->offsets[chunk];
     const int lines_left = loader->lines - chunk_position(layout, chunk).line;
     if (!layout->ragged || lines_left >= layout->width) {
-      load_chunk(loader->next_tile, offset, layout->width, loader->staged + chunk);
+      load_chunk(&loader->next_tile, offset, layout->width, loader->staged + chunk);
     } else {
-      load_part_of_chunk(loader->next_tile, offset, layout->width,
+      load_part_of_chunk(&loader->next_tile, offset, layout->width,
                          min(lines_left, layout->width - 1), loader->staged + chunk);
     }
   }
@@ -132,7 +132,7 @@ INLINE void fetch_tile(const TileLayout* layout, TileLoader* loader) {
 
 // Apart from fetch_tile so that it can stand outside a branch, where it needs no predicate.
 INLINE void advance_loader(TileLoader* loader) {
-  loader->next_tile = moved(loader->next_tile, loader->tile_stride);
+  advance_input(&loader->next_tile, loader->tile_stride);
 }
 
 // Writes the fetched tile to local memory, widened, transposing a k-contiguous operand on the way.
@@ -142,10 +142,10 @@ INLINE void commit_tile(const TileLayout* layout, const TileLoader* loader, __lo
     __local number* to = tile + at.k * layout->pitch + at.line;
     if (layout->k_contiguous) {
       UNROLLED_FOR(i, layout->width, 4) {
-        to[i * layout->pitch] = element_of(loader->next_tile, loader->staged + chunk, i);
+        to[i * layout->pitch] = element_of(&loader->next_tile, loader->staged + chunk, i);
       }
     } else {
-      store_chunk(loader->next_tile, layout->width, loader->staged + chunk, to);
+      store_chunk(&loader->next_tile, layout->width, loader->staged + chunk, to);
     }
   }
 }

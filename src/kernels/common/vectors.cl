@@ -35,16 +35,13 @@ typedef struct __attribute__((packed, aligned(sizeof(operand)))) {
 #define TO_REALS VECTOR_OF(convert_float)
 #endif
 
-// Inputs go by address here, since each copy of a struct adds much to Clover's time to compile.
-INLINE bool holds_integers(const Input* input) { return COMPRESSED && is_compressed(*input); }
-
 INLINE __global const uchar* address_of(const Input* input, long distance) {
-  return holds_integers(input) ? integers_at(*input, distance)
-                               : (__global const uchar*)(input->start + distance);
+  return is_compressed(input) ? integers_at(input, distance)
+                              : (__global const uchar*)(input->start + distance);
 }
 
 INLINE long bytes_of(const Input* input, long elements) {
-  return holds_integers(input) ? elements * input->bits / 8 : elements * OPERAND_BYTES;
+  return is_compressed(input) ? elements * input->bits / 8 : elements * OPERAND_BYTES;
 }
 
 INLINE realv widened_vector(const Input* input, operandv elements) {
@@ -90,7 +87,7 @@ INLINE intv load_integers(__global const uchar* from, int bits) {
 // Whether the elements from `distance` on, `stride` apart, can be read in runs of `run`, which
 // divides any block. A compressed run must not straddle two scales.
 INLINE bool has_runs(const Input* input, long distance, long stride, int run) {
-  return stride == 1 && (!holds_integers(input) || (input->origin + distance) % run == 0);
+  return stride == 1 && (!is_compressed(input) || (input->origin + distance) % run == 0);
 }
 
 // Whether every row can be read in runs of K_GRANULE, from where the first is at `start`.
@@ -103,13 +100,13 @@ INLINE bool rows_have_runs(const Input* input, long start) {
 // offset is 0. The two are apart so that a loop works out few addresses and scales.
 INLINE realv load_vector(const Input* input, long distance, ulong offset) {
 #if COMPRESSED && VECTOR_WIDTH > 1
-  if (holds_integers(input)) {
-    __global const uchar* from = integers_at(*input, distance) + offset / (8 / input->bits);
-    const ushort scale = scale_at(*input, distance + offset / K_GRANULE * K_GRANULE);
+  if (is_compressed(input)) {
+    __global const uchar* from = integers_at(input, distance) + offset / (8 / input->bits);
+    const ushort scale = scale_at(input, distance + offset / K_GRANULE * K_GRANULE);
     return TO_REALS(load_integers(from, input->bits)) * widen_bf16(scale);
   }
 #elif COMPRESSED
-  if (holds_integers(input)) return read_element(*input, distance + offset);
+  if (is_compressed(input)) return read_element(input, distance + offset);
 #endif
   __global const operand* from = input->start + distance + offset;
   return widened_vector(input, ((__global const UnalignedOperands*)from)->value);
@@ -122,7 +119,7 @@ INLINE realv gather_vector(const Input* input, long distance, long stride, int p
   }
   Numbers values;
   FOR_EACH(i, VECTOR_NUMBERS) {
-    values.lane[i] = i < present ? read_element(*input, distance + i * stride) : (number)0;
+    values.lane[i] = i < present ? read_element(input, distance + i * stride) : (number)0;
   }
   return values.whole;
 }

@@ -41,10 +41,10 @@ INLINE void read_block(Strip strip, int first_k, int k, number values[MOST_LINES
       const long distance = min(line, strip.lines - line_run) * strip.input.row_stride +
                             (first_k + step) * strip.input.col_stride;
       Chunk chunk;
-      load_chunk_if(first_k + step < k, strip.input, distance, strip.width, &chunk);
+      load_chunk_if(first_k + step < k, &strip.input, distance, strip.width, &chunk);
       UNROLLED_FOR(i, strip.width, 4) {
         values[strip.k_contiguous ? line : line + i][strip.k_contiguous ? step + i : step] =
-            element_of(strip.input, &chunk, i);
+            element_of(&strip.input, &chunk, i);
       }
     }
 }

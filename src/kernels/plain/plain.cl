@@ -9,8 +9,8 @@ INLINE number dot_product(const Product* p, int row, int col) {
   const Input a = moved(p->a, row * p->a.row_stride), b = moved(p->b, col * p->b.col_stride);
   number sum = 0;
   for (int step = 0; step < p->k; ++step) {
-    sum = multiply_add_numbers(read_element(a, step * a.col_stride),
-                               read_element(b, step * b.row_stride), sum);
+    sum = multiply_add_numbers(read_element(&a, step * a.col_stride),
+                               read_element(&b, step * b.row_stride), sum);
   }
   return sum;
 }

@@ -82,8 +82,8 @@ INLINE void fetch_wide(Strip wide, bool is_whole, int steps, Chunk chunks[WIDE_C
     const int line =
         min(interleaved(own_line, lanes.line, LANES_LINES, LINE_RUN), (int)wide.lines - LINE_RUN);
     const int step = interleaved(own_step, lanes.k, LANES_K, K_RUN);
-    load_chunk_if(is_whole || step < steps, wide.input, line * line_stride + step * k_stride, WIDTH,
-                  chunks + chunk);
+    load_chunk_if(is_whole || step < steps, &wide.input, line * line_stride + step * k_stride,
+                  WIDTH, chunks + chunk);
   }
 }
 
@@ -102,7 +102,7 @@ INLINE void fetch_thin(Strip thin, bool is_whole, int steps, Chunk chunks[THIN_L
   FOR_EACH(load, THIN_LOADS) {
     const Position at = thin_position(load * THREADS);
     const int line = min(own.line + at.line, (int)thin.lines - 1), step = own.k + at.k;
-    load_chunk_if(is_whole || step < steps, thin.input,
+    load_chunk_if(is_whole || step < steps, &thin.input,
                   line * thin.input.row_stride + step * thin.input.col_stride, 1, chunks + load);
   }
 }
@@ -117,7 +117,7 @@ INLINE void commit_thin(Strip thin, const Chunk chunks[THIN_LOADS], __local numb
   if (THIN * STAGE_K < THREADS && get_local_id(0) >= THIN * STAGE_K) return;
   __local number* own = stage + thin_place(thin_position(get_local_id(0)));
   FOR_EACH(load, THIN_LOADS) {
-    own[thin_place(thin_position(load * THREADS))] = element_of(thin.input, chunks + load, 0);
+    own[thin_place(thin_position(load * THREADS))] = element_of(&thin.input, chunks + load, 0);
   }
 }
 
@@ -140,7 +140,7 @@ INLINE void multiply_stage(Input wide, const Chunk chunks[WIDE_CHUNKS], __local 
     FOR_EACH(i, 4)
       FOR_EACH(line, ITEM_LINES) {
         const int step = 4 * quad + i;
-        values[i][line] = element_of(wide, chunks + chunk_index(line, step),
+        values[i][line] = element_of(&wide, chunks + chunk_index(line, step),
                                      (WIDE_K_CONTIGUOUS ? step : line) % WIDTH);
       }
     FOR_EACH(t, THIN) {

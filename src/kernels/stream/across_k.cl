@@ -52,7 +52,7 @@ INLINE void multiply_edge(const Slab* slab, int line, int first_step) {
 
 INLINE void multiply_slab(const Slab* slab) {
   // Scales belong to runs along k.
-  const bool has_tiles = slab->large.row_stride == 1 && !holds_integers(&slab->large);
+  const bool has_tiles = slab->large.row_stride == 1 && !is_compressed(&slab->large);
   for (int step = 0; step < slab->depth; step += TILE_SMALL) {
     const int in_tiles = has_tiles && step + TILE_SMALL <= slab->depth ? slab->large_lines : 0;
     int line = 0;
