@@ -98,8 +98,9 @@ set_tests_properties(oclgrind PROPERTIES
   FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
 add_suite(rusticl COMMAND ${device} ${portable}
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
-add_suite(clover COMMAND ${device} ${portable}
-  ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
+# Clover on llvmpipe takes several seconds to compile each program.
+add_suite(clover COMMAND ${device} --gtest_filter=Families.*Random*:Projection.*:BlasRules.*Zero*-*Beta*
+  ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover GEMMSMITH_TEST_CONFIGS=1)
 
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Configs
   ENVIRONMENT GEMMSMITH_TEST_CONFIGS=30)
@@ -108,5 +109,7 @@ add_suite(offline LABEL release COMMAND ${host} --gtest_filter=OfflineRelease.*)
 add_suite(defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*)
 add_suite(rusticl-defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl)
+add_suite(clover-all LABEL release COMMAND ${device} ${portable}
+  ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
 add_suite(real-model LABEL release
   COMMAND ${Python_EXECUTABLE} bench/real_model.py $<TARGET_FILE:gemmsmith_cli>)
