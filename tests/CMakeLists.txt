@@ -99,7 +99,7 @@ set_tests_properties(oclgrind PROPERTIES
 add_suite(rusticl COMMAND ${device} ${portable}
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
 # Clover on llvmpipe takes several seconds to compile each program.
-add_suite(clover COMMAND ${device} --gtest_filter=Families.*Random*:Projection.*:BlasRules.*Zero*-*Beta*
+add_suite(clover COMMAND ${device} --gtest_filter=Families.*Random*:BlasRules.Alpha*
   ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover GEMMSMITH_TEST_CONFIGS=1)
 
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Configs

@@ -15,7 +15,8 @@ constexpr double worth_more_launches = 0.9;
 } // namespace
 
 Problem part_of_batch(Problem problem, Index count) {
-  problem.batch = count == 1 ? core::Batch{} : core::Batch{problem.batch.kind, count};
+  problem.batch =
+      count == 1 ? core::Batch{} : core::Batch{.kind = problem.batch.kind, .count = count};
   return problem;
 }
 

@@ -66,7 +66,8 @@ Jobs jobs_for(const Cuts& cuts, const Shape& tile, int vector_numbers, const Pro
   const Index tiles = tile_count(tile, problem);
   const Index k = std::max<Index>(problem.shape.k, 1);
   const Index depth = core::round_up(ceil_div(k, cuts.slices), tile.k);
-  const Index cut = cuts.slices == 1 ? 0 : cuts.round == 0 ? tiles : tiles % cuts.round;
+  const Index left_over = cuts.round == 0 ? tiles : tiles % cuts.round;
+  const Index cut = cuts.slices == 1 ? 0 : left_over;
   return {.tile = tile,
           .vector_numbers = vector_numbers,
           .has_reduction = cuts.slices > 1,

@@ -106,6 +106,7 @@ class Mma final : public Family {
                       device, mma::estimate);
     }
     std::vector<Config> configs;
+    configs.reserve(offered.size());
     for (const Settings& s : offered) configs.push_back(pack(fields, s));
     return configs;
   }

@@ -52,7 +52,7 @@ Index item_bytes(const Settings& s, const Problem& problem) {
   const int width = load_width(s, problem);
   const Index chunk_bytes = std::max(width * wide_bits(s, problem) / 8, 4);
   const Index numbers =
-      s.thin * s.item_lines + core::ceil_div(Index{s.thin} * s.item_depth, s.lanes_lines);
+      Index{s.thin} * s.item_lines + core::ceil_div(Index{s.thin} * s.item_depth, s.lanes_lines);
   return numbers * core::size_of(core::total_type(problem.types)) +
          2 * chunk_bytes * s.item_lines * s.item_depth / width;
 }
