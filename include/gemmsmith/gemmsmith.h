@@ -29,7 +29,8 @@ enum {
   GEMMSMITH_UNSUPPORTED = 3, /* valid, but beyond this device or this version */
   GEMMSMITH_OUT_OF_MEMORY = 4,
   GEMMSMITH_DEVICE_ERROR = 5,
-  GEMMSMITH_SYSTEM_ERROR = 6
+  GEMMSMITH_SYSTEM_ERROR = 6,
+  GEMMSMITH_CANCELLED = 7 /* by the progress handler */
 };
 
 typedef int32_t gemmsmith_type;
@@ -77,7 +78,7 @@ enum { GEMMSMITH_LEFT = 1 /* as A */, GEMMSMITH_RIGHT = 2 /* as B */ };
 typedef int32_t gemmsmith_log_level;
 enum { GEMMSMITH_LOG_WARNING = 1, GEMMSMITH_LOG_INFO = 2 };
 
-/* One device, one queue, and the kernels and plans made for them. */
+/* One or more devices, a queue for each, and the kernels, plans and memory made for them. */
 typedef struct gemmsmith_context gemmsmith_context;
 
 /* What became of one call. It may outlive its context. */
@@ -119,18 +120,30 @@ typedef struct gemmsmith_scalar {
 
 typedef struct gemmsmith_context_options {
   size_t struct_size;
-  /* An index, "gpu", "cpu", "gpu:1" or part of a name. NULL: GEMMSMITH_DEVICE, else the best. */
+  /* An index, "gpu", "cpu", "gpu:1", part of a name, a list of those with commas, or "all".
+   * NULL: GEMMSMITH_DEVICE, else the best. Several devices share each call whose operands are all
+   * on the host. Any other call runs on the first. */
   const char* device;
-  /* Instead of `device`: a queue of the caller's, in order or not. The context retains it. */
-  struct _cl_command_queue* queue;
-  /* The most device memory that the context may allocate, in bytes.
+  /* Instead of `device`: queues of the caller's, in order or not. The context retains them. */
+  struct _cl_command_queue* const* queues;
+  size_t queue_count;
+  /* A fixed split: for each device a number, zero or more, to which its part of every call is
+   * proportional. None: devices take work as they become free. */
+  const double* shares;
+  size_t share_count;
+  /* The most memory that the context may allocate on each device, in bytes.
    * Zero: GEMMSMITH_MEMORY_LIMIT, else what the device has. */
   uint64_t memory_limit;
   /* 1: ignore what was tuned and trained on this machine. A plan, and so every bit of a result,
-   * then depends only on the product, the device, its driver, the version and the memory limit. */
+   * then depends only on the product, the devices, their drivers, the version and the memory limit.
+   * Without `shares`, the split is fixed by the devices' estimated speeds. */
   int32_t reproducible;
   int32_t reserved; /* zero */
 } gemmsmith_context_options;
+
+/* Told what part of a call is done, from 0 to 1, on the thread that made the call. An answer other
+ * than zero cancels the rest. It must not use the call's context. */
+typedef int32_t (*gemmsmith_progress_handler)(double done, void* user);
 
 typedef struct gemmsmith_gemm_options {
   size_t struct_size;
@@ -148,6 +161,9 @@ typedef struct gemmsmith_gemm_options {
   const gemmsmith_view* bias;
   gemmsmith_activation activation;
   int32_t reserved; /* zero */
+  /* If not NULL, called about ten times a second while a call with host operands lasts. */
+  gemmsmith_progress_handler progress;
+  void* progress_user;
 } gemmsmith_gemm_options;
 
 /* One product of a group. c_input and bias are as in the options, and may be NULL. */
@@ -177,6 +193,16 @@ typedef struct gemmsmith_compress_options {
   int32_t reserved; /* zero */
 } gemmsmith_compress_options;
 
+/* What a context's pool has allocated for one of its devices. Prepared operands are the caller's,
+ * and not in it. */
+typedef struct gemmsmith_memory_use {
+  size_t struct_size;
+  uint64_t bytes;        /* on the device now, in use or kept for later calls */
+  uint64_t peak_bytes;   /* the most that was there at once, since the last trim */
+  uint64_t pinned_bytes; /* on the host now, for transfers */
+  uint64_t allocations;  /* of either kind, since the context was made */
+} gemmsmith_memory_use;
+
 /* As in "1.2.3". */
 GEMMSMITH_API const char* gemmsmith_version(void);
 
@@ -193,9 +219,20 @@ GEMMSMITH_API gemmsmith_status gemmsmith_context_create(const gemmsmith_context_
                                                         gemmsmith_context** context);
 /* Work that is already queued goes on. Accepts NULL. */
 GEMMSMITH_API void gemmsmith_context_destroy(gemmsmith_context* context);
-/* Both belong to the context. The queue leads to the cl_context in which to create buffers. */
+/* The first device's, which leads to the cl_context in which to create buffers. It belongs to the
+ * context. */
 GEMMSMITH_API struct _cl_command_queue* gemmsmith_context_queue(const gemmsmith_context* context);
-GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context* context);
+GEMMSMITH_API size_t gemmsmith_context_device_count(const gemmsmith_context* context);
+/* Of the context's device with that number, from 0; empty past the last. It belongs to the
+ * context. */
+GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context* context,
+                                                        size_t device);
+/* Fills `use`, which starts as gemmsmith_empty_memory_use(). */
+GEMMSMITH_API gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context,
+                                                            size_t device,
+                                                            gemmsmith_memory_use* use);
+/* Frees the memory that the context keeps for later calls. It does not wait for queued work. */
+GEMMSMITH_API gemmsmith_status gemmsmith_context_trim(gemmsmith_context* context);
 
 /* c = activation(alpha * a * b + beta * c + bias). a and b have one type. c, c_input and the bias
  * may each have any, but are complex if and only if those are. With every operand in a buffer, this
@@ -247,6 +284,8 @@ GEMMSMITH_API gemmsmith_precision gemmsmith_result_precision(const gemmsmith_res
 /* The norm-wise relative error as the check estimated it: NaN if the result is not finite, and
  * negative if there was no check, as without a tolerance. */
 GEMMSMITH_API double gemmsmith_result_error_estimate(const gemmsmith_result* result);
+/* The part of the result, from 0 to 1, that the context's device with that number computed. */
+GEMMSMITH_API double gemmsmith_result_share(const gemmsmith_result* result, size_t device);
 /* Does not wait. Accepts NULL. */
 GEMMSMITH_API void gemmsmith_result_destroy(gemmsmith_result* result);
 
@@ -283,6 +322,13 @@ static inline gemmsmith_compress_options gemmsmith_default_compress_options(void
   options.bits = 8;
   options.block = 32;
   return options;
+}
+
+static inline gemmsmith_memory_use gemmsmith_empty_memory_use(void) {
+  gemmsmith_memory_use use;
+  memset(&use, 0, sizeof use);
+  use.struct_size = sizeof use;
+  return use;
 }
 
 static inline gemmsmith_product

@@ -7,6 +7,8 @@
 #include "gemmsmith/view.hpp"
 
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,35 +53,72 @@ void set_common_options(Raw& raw, const Options& options) {
 inline std::string_view version() { return gemmsmith_version(); }
 
 struct ContextOptions {
-  /// The most device memory to allocate, in bytes. Zero: GEMMSMITH_MEMORY_LIMIT, else all.
+  /// The most memory to allocate on each device, in bytes. Zero: GEMMSMITH_MEMORY_LIMIT, else all.
   std::uint64_t memory_limit = 0;
   /// Ignore what was tuned and trained on this machine, so that results keep their bits.
   bool reproducible = false;
+  /// A fixed split: each device's part of every call is proportional to its number here.
+  std::vector<double> shares{};
 };
 
-/// One device and one queue. Threads may share it.
+/// What a context's pool has allocated for one device.
+struct MemoryUse {
+  std::uint64_t bytes = 0;        ///< on the device now, in use or kept for later calls
+  std::uint64_t peak_bytes = 0;   ///< the most that was there at once, since the last trim
+  std::uint64_t pinned_bytes = 0; ///< on the host now, for transfers
+  std::uint64_t allocations = 0;  ///< of either kind, since the context was made
+};
+
+/// One or more devices, with a queue for each. Several share each call whose operands are all on
+/// the host; any other call runs on the first. Threads may share a context.
 class Context {
  public:
   /// On the device that GEMMSMITH_DEVICE names, else the best one.
-  Context() : Context(nullptr, nullptr, {}) {}
+  Context() : Context(nullptr, {}, {}) {}
 
-  /// On an index, "gpu", "cpu", "gpu:1" or part of a name. An empty string chooses as above.
+  /// On an index, "gpu", "cpu", "gpu:1", part of a name, a list of those with commas, or "all". An
+  /// empty string chooses as above.
   explicit Context(const std::string& device, const ContextOptions& options = {})
-      : Context(device.c_str(), nullptr, options) {}
+      : Context(device.c_str(), {}, options) {}
 
   /// Over a cl_command_queue of the caller's.
   explicit Context(_cl_command_queue* queue, const ContextOptions& options = {})
-      : Context(nullptr, require(queue), options) {}
+      : Context(nullptr, {&queue, 1}, options) {}
+
+  /// Over several, which may belong to different platforms.
+  explicit Context(std::span<_cl_command_queue* const> queues, const ContextOptions& options = {})
+      : Context(nullptr, require(queues), options) {}
 
   [[nodiscard]] _cl_command_queue* queue() const { return gemmsmith_context_queue(raw()); }
-  [[nodiscard]] std::string device_name() const { return gemmsmith_context_device_name(raw()); }
+  [[nodiscard]] std::size_t device_count() const { return gemmsmith_context_device_count(raw()); }
+  [[nodiscard]] std::string device_name(std::size_t device = 0) const {
+    return gemmsmith_context_device_name(raw(), device);
+  }
+
+  [[nodiscard]] MemoryUse memory_use(std::size_t device = 0) const {
+    gemmsmith_memory_use use = gemmsmith_empty_memory_use();
+    detail::check(gemmsmith_context_memory_use(raw(), device, &use));
+    return {.bytes = use.bytes,
+            .peak_bytes = use.peak_bytes,
+            .pinned_bytes = use.pinned_bytes,
+            .allocations = use.allocations};
+  }
+
+  /// Frees the memory that is kept for later calls.
+  void trim() const { detail::check(gemmsmith_context_trim(raw())); }
+
   [[nodiscard]] gemmsmith_context* raw() const { return handle_.get(); }
 
  private:
-  Context(const char* device, _cl_command_queue* queue, const ContextOptions& options) {
+  using Queues = std::span<_cl_command_queue* const>;
+
+  Context(const char* device, Queues queues, const ContextOptions& options) {
     gemmsmith_context_options raw_options = gemmsmith_default_context_options();
     raw_options.device = device;
-    raw_options.queue = queue;
+    raw_options.queues = queues.data();
+    raw_options.queue_count = queues.size();
+    raw_options.shares = options.shares.data();
+    raw_options.share_count = options.shares.size();
     raw_options.memory_limit = options.memory_limit;
     raw_options.reproducible = options.reproducible ? 1 : 0;
     gemmsmith_context* created = nullptr;
@@ -87,9 +126,9 @@ class Context {
     handle_.reset(created);
   }
 
-  static _cl_command_queue* require(_cl_command_queue* queue) {
-    if (queue == nullptr) throw Error(Status::invalid_argument, "queue is null");
-    return queue;
+  static Queues require(Queues queues) {
+    if (queues.empty()) throw Error(Status::invalid_argument, "the list of queues is empty");
+    return queues;
   }
 
   std::unique_ptr<gemmsmith_context, detail::Destroy> handle_;
@@ -117,6 +156,11 @@ class Result {
   [[nodiscard]] std::optional<double> error_estimate() const {
     const double estimate = gemmsmith_result_error_estimate(handle_.get());
     return estimate < 0 ? std::nullopt : std::optional{estimate};
+  }
+
+  /// The part of the result, from 0 to 1, that the context's device with that number computed.
+  [[nodiscard]] double share(std::size_t device) const {
+    return gemmsmith_result_share(handle_.get(), device);
   }
 
  private:
@@ -147,11 +191,31 @@ struct GemmOptions {
   Accuracy accuracy = Accuracy::full;
   /// cl_events that must complete before any operand is touched.
   std::span<_cl_event* const> wait_for{};
+  /// Told what part of a call with host operands is done, from 0 to 1, about ten times a second and
+  /// on the calling thread. What it throws cancels the rest, and reaches the caller.
+  std::function<void(double)> progress{};
 };
 
 namespace detail {
 
-/// It points into `options`.
+/// Carries an exception from GemmOptions::progress past the C interface.
+struct ProgressRelay {
+  const GemmOptions* options;
+  std::exception_ptr thrown{};
+
+  static std::int32_t tell(double done, void* user) noexcept {
+    auto& relay = *static_cast<ProgressRelay*>(user);
+    try {
+      relay.options->progress(done);
+      return 0;
+    } catch (...) {
+      relay.thrown = std::current_exception();
+      return 1;
+    }
+  }
+};
+
+/// It points into `options`, and lacks their progress.
 inline gemmsmith_gemm_options raw_options(const GemmOptions& options) {
   gemmsmith_gemm_options raw = gemmsmith_default_gemm_options();
   raw.alpha = options.alpha.raw();
@@ -163,6 +227,22 @@ inline gemmsmith_gemm_options raw_options(const GemmOptions& options) {
   return raw;
 }
 
+/// `multiply` takes the C options and where to store the result.
+template <class Multiply>
+Result run(const GemmOptions& options, const Multiply& multiply) {
+  ProgressRelay relay{.options = &options};
+  gemmsmith_gemm_options raw = raw_options(options);
+  raw.progress = options.progress ? ProgressRelay::tell : nullptr;
+  raw.progress_user = &relay;
+
+  gemmsmith_result* made = nullptr;
+  const gemmsmith_status status = multiply(&raw, &made);
+  Result result{made};
+  if (relay.thrown) std::rethrow_exception(relay.thrown);
+  check(status);
+  return result;
+}
+
 } // namespace detail
 
 /// c = activation(alpha * a * b + beta * c + bias). With every operand on the device, this queues
@@ -170,10 +250,9 @@ inline gemmsmith_gemm_options raw_options(const GemmOptions& options) {
 /// for its checks.
 inline Result gemm(const Context& context, const ConstView& a, const ConstView& b, const View& c,
                    const GemmOptions& options = {}) {
-  const gemmsmith_gemm_options raw = detail::raw_options(options);
-  gemmsmith_result* result = nullptr;
-  detail::check(gemmsmith_gemm(context.raw(), &a.raw(), &b.raw(), &c.raw(), &raw, &result));
-  return Result{result};
+  return detail::run(options, [&](const gemmsmith_gemm_options* raw, gemmsmith_result** result) {
+    return gemmsmith_gemm(context.raw(), &a.raw(), &b.raw(), &c.raw(), raw, result);
+  });
 }
 
 struct Product {
@@ -193,10 +272,9 @@ inline Result gemm(const Context& context, std::span<const Product> products,
     group.back().c_input = detail::raw_or_null(product.c_input);
     group.back().bias = detail::raw_or_null(product.bias);
   }
-  const gemmsmith_gemm_options raw = detail::raw_options(options);
-  gemmsmith_result* result = nullptr;
-  detail::check(gemmsmith_gemm_grouped(context.raw(), group.data(), group.size(), &raw, &result));
-  return Result{result};
+  return detail::run(options, [&](const gemmsmith_gemm_options* raw, gemmsmith_result** result) {
+    return gemmsmith_gemm_grouped(context.raw(), group.data(), group.size(), raw, result);
+  });
 }
 
 /// A matrix on the device, prepared once for many products. Threads may share it.

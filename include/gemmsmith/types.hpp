@@ -76,6 +76,7 @@ enum class Status : gemmsmith_status {
   out_of_memory = GEMMSMITH_OUT_OF_MEMORY,
   device_error = GEMMSMITH_DEVICE_ERROR,
   system_error = GEMMSMITH_SYSTEM_ERROR,
+  cancelled = GEMMSMITH_CANCELLED,
 };
 
 class Error : public std::runtime_error {

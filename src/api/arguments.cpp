@@ -171,8 +171,14 @@ execute::Preparation read_matrix(const gemmsmith_view* matrix, gemmsmith_side si
 
 gemmsmith_context_options read_context_options(const gemmsmith_context_options* options) {
   if (options == nullptr) return gemmsmith_default_context_options();
-  if (sized(options, "options").queue != nullptr && options->device != nullptr) {
+  if (sized(options, "options").queue_count > 0 && options->device != nullptr) {
     refuse("options has both a device and a queue, but the queue already has its device");
+  }
+  if (options->queue_count > 0 && options->queues == nullptr) {
+    refuse("options' queue_count is {}, but queues is null", options->queue_count);
+  }
+  for (cl_command_queue queue : std::span{options->queues, options->queue_count}) {
+    if (queue == nullptr) refuse("a queue is null");
   }
   if (options->reproducible != 0 && options->reproducible != 1) {
     refuse("options' reproducible is {}, but must be 0 or 1", options->reproducible);

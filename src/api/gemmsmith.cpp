@@ -61,8 +61,8 @@ gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* optio
     const gemmsmith_context_options chosen = api::read_context_options(options);
     const char* const device = chosen.device != nullptr ? chosen.device : "";
     const runtime::Queue queue =
-        chosen.queue != nullptr
-            ? runtime::adopt_queue(chosen.queue)
+        chosen.queue_count > 0
+            ? runtime::adopt_queue(chosen.queues[0])
             : runtime::open_queue(runtime::all_devices().at(runtime::find_device(device)));
     const auto limit = static_cast<core::Index>(
         std::min<std::uint64_t>(chosen.memory_limit, std::numeric_limits<core::Index>::max()));
@@ -79,8 +79,8 @@ cl_command_queue gemmsmith_context_queue(const gemmsmith_context* context) {
   return context != nullptr ? context->engine.queue().commands() : nullptr;
 }
 
-const char* gemmsmith_context_device_name(const gemmsmith_context* context) {
-  return context != nullptr ? context->engine.device().name.c_str() : "";
+const char* gemmsmith_context_device_name(const gemmsmith_context* context, size_t device) {
+  return context != nullptr && device == 0 ? context->engine.device().name.c_str() : "";
 }
 
 gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view* a,

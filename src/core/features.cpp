@@ -11,6 +11,7 @@ std::string_view name_of(Feature feature) {
   switch (feature) {
     case Feature::wgmma: return "wgmma";
     case Feature::large_local: return "large-local";
+    case Feature::zero_copy: return "zero-copy";
     case Feature::mma: break;
   }
   return "mma";
@@ -34,8 +35,9 @@ Features disabled_features() {
     } else if (name == "all") {
       disabled.insert(all_features.begin(), all_features.end());
     } else if (!name.empty()) {
-      refuse("GEMMSMITH_DISABLE has '{}', but may list only mma, wgmma, large-local or all",
-             excerpt(name));
+      refuse(
+          "GEMMSMITH_DISABLE has '{}', but may list only mma, wgmma, large-local, zero-copy or all",
+          excerpt(name));
     }
   }
   return disabled;

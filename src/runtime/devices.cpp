@@ -77,7 +77,6 @@ Device describe(const cl::Device& handle) {
                                                      .nvidia_capability = capability});
   traits.matrix_version = capability;
   traits.features = core::nvidia_features(capability);
-  for (const core::Feature feature : core::disabled_features()) traits.features.erase(feature);
 
   traits.compute_units = std::max(static_cast<int>(query<CL_DEVICE_MAX_COMPUTE_UNITS>(handle)), 1);
   // Some drivers answer 0 or 1 where they do not know.
@@ -99,6 +98,8 @@ Device describe(const cl::Device& handle) {
   cl_bool unified = CL_FALSE;
   handle.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);
   traits.shares_host_memory = unified != CL_FALSE;
+  if (traits.shares_host_memory) traits.features.insert(core::Feature::zero_copy);
+  for (const core::Feature feature : core::disabled_features()) traits.features.erase(feature);
   return {.handle = handle, .traits = traits};
 }
 

@@ -23,4 +23,7 @@ const std::vector<Device>& all_devices();
 /// GEMMSMITH_DEVICE, and without that for the best device.
 std::size_t find_device(std::string_view spec);
 
+/// The same for a spec that may also be a list, or "all"; see core::select_devices. Never empty.
+std::vector<std::size_t> find_devices(std::string_view spec);
+
 } // namespace gemmsmith::runtime
