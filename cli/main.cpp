@@ -29,7 +29,9 @@ void add_json(CLI::App& command, CommonOptions& common) {
 CLI::App& add_command(CLI::App& app, const char* name, const char* help, CommonOptions& common) {
   CLI::App& command = *app.add_subcommand(name, help);
   add_json(command, common);
-  command.add_option("--device", common.device, "An index, gpu, cpu, gpu:1 or part of a name");
+  command.add_option(
+      "--device", common.device,
+      "An index, gpu, cpu, gpu:1 or part of a name; to multiply on several, a list or all");
   return command;
 }
 

@@ -1,9 +1,10 @@
 #include "core/device_selection.hpp"
 
 #include "core/error.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 
-#include <vector>
+#include <algorithm>
 
 namespace gemmsmith::core {
 namespace {
@@ -37,6 +38,43 @@ std::optional<std::size_t> find_match(std::span<const DeviceTraits> devices,
   return found[static_cast<std::size_t>(*nth)];
 }
 
+/// The items of a list. A comma does not end one where it is part of a device's name.
+std::vector<std::string_view> items_of(std::span<const DeviceTraits> devices,
+                                       std::string_view spec) {
+  std::vector<std::string_view> items;
+  for (const std::string_view piece : split(spec, ',')) {
+    // "0, 5" is not the end of "DRM 3.40, 5.10".
+    if (!items.empty() && !trimmed(piece).empty() &&
+        !(parse_count(items.back()) && parse_count(trimmed(piece)))) {
+      const std::string_view joined = trimmed({items.back().data(), piece.data() + piece.size()});
+      if (!items.back().empty() && find_match(devices, lower_case(joined))) {
+        items.back() = joined;
+        continue;
+      }
+    }
+    items.push_back(trimmed(piece));
+  }
+  return items;
+}
+
+bool means_all(std::string_view spec) { return lower_case(trimmed(spec)) == "all"; }
+
+/// `subject` begins the message of a miss, as in "device is".
+std::size_t select_item(std::span<const DeviceTraits> devices, std::string_view item,
+                        std::string_view subject) {
+  if (const auto index = find_match(devices, lower_case(trimmed(item)))) return *index;
+  std::string choices;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    choices += fmt::format("\n  {}  {} ({}, {})", i, devices[i].name,
+                           devices[i].is_cpu ? "cpu" : "gpu", devices[i].platform);
+  }
+  refuse("{} '{}', which matches none of these:{}", subject, excerpt(item), choices);
+}
+
+void require_any(std::span<const DeviceTraits> devices) {
+  if (devices.empty()) fail(Status::no_device, "no OpenCL device found. {}", how_to_get_a_device);
+}
+
 } // namespace
 
 std::tuple<bool, bool, double> desirability(const DeviceTraits& device) {
@@ -46,20 +84,41 @@ std::tuple<bool, bool, double> desirability(const DeviceTraits& device) {
 
 std::size_t select_device(std::span<const DeviceTraits> devices, std::string_view spec,
                           std::string_view setting) {
-  if (devices.empty()) fail(Status::no_device, "no OpenCL device found. {}", how_to_get_a_device);
-  const std::string wanted = lower_case(trimmed(spec));
-  if (wanted != "all") {
-    if (const auto index = find_match(devices, wanted)) return *index;
-  }
-  if (wanted == "all" || contains(wanted, ",")) {
+  require_any(devices);
+  if (means_all(spec) || items_of(devices, spec).size() > 1) {
     refuse("{} is '{}', but must name one device", setting, excerpt(spec));
   }
-  std::string choices;
-  for (std::size_t i = 0; i < devices.size(); ++i) {
-    choices += fmt::format("\n  {}  {} ({}, {})", i, devices[i].name,
-                           devices[i].is_cpu ? "cpu" : "gpu", devices[i].platform);
+  return select_item(devices, spec, fmt::format("{} is", setting));
+}
+
+std::vector<std::size_t> select_devices(std::span<const DeviceTraits> devices,
+                                        std::span<const Hardware> hardware, std::string_view spec,
+                                        std::string_view setting) {
+  require_any(devices);
+  std::vector<std::size_t> chosen;
+  if (means_all(spec)) {
+    for (std::size_t index = 0; index < devices.size(); ++index) {
+      if (hardware[index].likely == index) chosen.push_back(index);
+    }
+    return chosen;
   }
-  refuse("{} is '{}', which matches none of these:{}", setting, excerpt(spec), choices);
+
+  const std::vector<std::string_view> items = items_of(devices, spec);
+  if (items.size() <= 1) return {select_device(devices, spec, setting)};
+  for (const std::string_view item : items) {
+    if (item.empty()) refuse("{} is '{}', which has an empty item", setting, excerpt(spec));
+    if (means_all(item)) refuse("{} is '{}', but 'all' must stand alone", setting, excerpt(spec));
+    const std::size_t index = select_item(devices, item, fmt::format("{} lists", setting));
+    const auto same = std::ranges::find(chosen, hardware[index].proven,
+                                        [&](std::size_t other) { return hardware[other].proven; });
+    if (same == chosen.end()) {
+      chosen.push_back(index);
+    } else if (*same != index) {
+      log_warning(
+          fmt::format("leaving out device {}, which is the same card as device {}", index, *same));
+    }
+  }
+  return chosen;
 }
 
 } // namespace gemmsmith::core

@@ -1,11 +1,13 @@
-// Which device a user means.
+// Which devices a user means.
 #pragma once
 
 #include "core/device_traits.hpp"
+#include "core/hardware.hpp"
 
 #include <span>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 namespace gemmsmith::core {
 
@@ -23,5 +25,12 @@ std::tuple<bool, bool, double> desirability(const DeviceTraits& device);
 /// platform's name, with ":N" for the N-th match, from 0. Errors name `setting`.
 std::size_t select_device(std::span<const DeviceTraits> devices, std::string_view spec,
                           std::string_view setting);
+
+/// The same for a list of those with commas, in its order, or for "all", which takes the first
+/// entry of each piece of hardware. A list loses only repeats, and entries proven to be a card that
+/// it has.
+std::vector<std::size_t> select_devices(std::span<const DeviceTraits> devices,
+                                        std::span<const Hardware> hardware, std::string_view spec,
+                                        std::string_view setting);
 
 } // namespace gemmsmith::core

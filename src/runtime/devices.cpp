@@ -3,6 +3,7 @@
 #include "core/device_selection.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "runtime/hardware.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -39,6 +40,11 @@ std::vector<Device> discover() {
     std::vector<cl::Device> handles;
     platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
     for (const cl::Device& handle : handles) {
+      // Two .icd files may name one driver.
+      if (std::ranges::any_of(devices,
+                              [&](const Device& seen) { return seen.handle() == handle(); })) {
+        continue;
+      }
       try {
         if (query<CL_DEVICE_AVAILABLE>(handle) != 0 &&
             query<CL_DEVICE_COMPILER_AVAILABLE>(handle) != 0) {
@@ -52,6 +58,12 @@ std::vector<Device> discover() {
   std::ranges::stable_sort(devices, std::greater{},
                            [](const Device& device) { return core::desirability(device.traits); });
   return devices;
+}
+
+std::vector<core::DeviceTraits> all_traits() {
+  std::vector<core::DeviceTraits> traits;
+  for (const Device& device : all_devices()) traits.push_back(device.traits);
+  return traits;
 }
 
 } // namespace
@@ -111,11 +123,16 @@ const std::vector<Device>& all_devices() {
 }
 
 std::size_t find_device(std::string_view spec) {
-  std::vector<core::DeviceTraits> traits;
-  for (const Device& device : all_devices()) traits.push_back(device.traits);
-  if (!spec.empty()) return core::select_device(traits, spec, "device");
-  return core::select_device(traits, core::environment("GEMMSMITH_DEVICE").value_or("0"),
-                             "GEMMSMITH_DEVICE");
+  // The variable may be set for good, and must not bar what needs one device.
+  return spec.empty() ? find_devices(spec).front()
+                      : core::select_device(all_traits(), spec, "device");
+}
+
+std::vector<std::size_t> find_devices(std::string_view spec) {
+  const std::string wanted =
+      spec.empty() ? core::environment("GEMMSMITH_DEVICE").value_or("0") : std::string{spec};
+  return core::select_devices(all_traits(), hardware_of(all_devices()), wanted,
+                              spec.empty() ? "GEMMSMITH_DEVICE" : "device");
 }
 
 } // namespace gemmsmith::runtime

@@ -143,7 +143,7 @@ TEST(Prepared, PacksWhereLargeProductsWouldAndOnlyThere) {
   };
   const bool is_hopper = tested_device().features.contains(core::Feature::wgmma);
   EXPECT_EQ(form(Accuracy::strict), std::nullopt);
-  if (!is_hopper && !tested_device().features.empty()) return;
+  if (!is_hopper && tested_device().features.contains(core::Feature::mma)) return;
   EXPECT_EQ(form(Accuracy::full), is_hopper ? std::optional{Precision::split_f16} : std::nullopt);
   EXPECT_EQ(form(1e-3), is_hopper ? std::optional{Precision::f16} : std::nullopt);
 }

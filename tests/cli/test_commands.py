@@ -28,6 +28,33 @@ def test_devices_are_listed(gemmsmith):
     assert first["name"] in gemmsmith("devices").stdout
 
 
+def test_all_takes_each_device_of_the_best_driver_for_the_processor(gemmsmith):
+    env = {"POCL_DEVICES": "pthread pthread basic", "RUSTICL_ENABLE": "llvmpipe"}
+
+    def processors(spec):
+        listed = json.loads(gemmsmith("devices", "--json", "--device", spec, env=env).stdout)
+        return [device for device in listed if device["type"] == "cpu"]
+
+    listed = processors("all")
+    assert [(device["chosen"], device["same_hardware_as"]) for device in listed] == [
+        *[(True, None)] * 3,
+        *[(False, listed[0]["index"])] * (len(listed) - 3),
+    ]
+    last = listed[-1]["index"]
+    chosen = [device["index"] for device in processors(f"{last},pocl") if device["chosen"]]
+    assert chosen == [listed[0]["index"], last]
+    text = gemmsmith("devices", "--device", f"{last},pocl", env=env).stdout
+    assert f"Devices {last}, {listed[0]['index']} are used" in text
+
+
+def test_a_command_for_one_device_takes_a_list_only_from_the_environment(gemmsmith):
+    env = {"POCL_DEVICES": "pthread basic"}
+    done = gemmsmith("explain", "8x8x8", "--device", "basic,pthread", status=2, env=env)
+    assert "must name one device" in done.stderr
+    done = gemmsmith("explain", "8x8x8", env=env | {"GEMMSMITH_DEVICE": "basic,pthread"})
+    assert "basic" in done.stdout
+
+
 def test_without_a_driver_the_message_says_how_to_get_one(gemmsmith, tmp_path):
     done = gemmsmith("devices", "--json", status=1, env={"OCL_ICD_VENDORS": str(tmp_path)})
     assert json.loads(done.stdout) == []

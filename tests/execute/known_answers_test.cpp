@@ -75,7 +75,7 @@ TEST_F(KnownAnswers, WrongResultRulesTheKernelOut) {
 TEST_F(KnownAnswers, DeviceThatLacksWhatItClaimsFallsBackWithOneWarning) {
   runtime::Queue queue = runtime::open_queue(engine_of(shared_context()).queue().device);
   core::DeviceTraits& claimed = queue.device.traits;
-  if (claimed.features.empty()) {
+  if (!claimed.features.contains(core::Feature::mma)) {
     claimed.architecture = core::ArchitectureId::nvidia_volta;
     claimed.features = {core::Feature::mma};
     claimed.matrix_version = 80;
@@ -104,7 +104,9 @@ TEST_F(KnownAnswers, DeviceThatLacksWhatItClaimsFallsBackWithOneWarning) {
 }
 
 TEST(Features, ThoseThatAreTurnedOffAreNeverPlanned) {
-  if (tested_device().features.empty()) GTEST_SKIP() << "it needs an NVIDIA GPU from Ampere on";
+  if (!tested_device().features.contains(core::Feature::mma)) {
+    GTEST_SKIP() << "it needs an NVIDIA GPU from Ampere on";
+  }
   const ScopedVariable setting("GEMMSMITH_DISABLE", "all");
   const Context context(shared_context().queue());
   EXPECT_THAT(engine_of(context).device().features, IsEmpty());
