@@ -54,6 +54,13 @@ Index address_bytes(const Settings& s, const Problem& problem) {
   return wide_loads * (wide_bits(s, problem) < 16 ? 24 : 8) + thin_loads * 8;
 }
 
+/// GCN's compiler expands compressed elements ahead of their use: about eight steps of each line,
+/// and fewer the more multiply-adds each of them feeds.
+Index expanded_bytes(const Settings& s, const Problem& problem) {
+  if (wide_bits(s, problem) >= 16) return 0;
+  return Index{8} * s.item_lines * core::size_of(problem.types.sum) / s.thin;
+}
+
 /// `form` with as much of its part for a work-item as the device holds.
 std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& problem,
                                const DeviceTraits& device) {
@@ -72,9 +79,11 @@ std::optional<Settings> fitted(const Form& form, bool thin_is_b, const Problem& 
   const bool is_gcn = core::architecture(device.architecture).wave_width == 64;
   // There, groups of fewer than four waves run out of local memory below two waves on a SIMD.
   if (is_gcn) s.lanes_lines = std::max(s.lanes_lines, 256 / s.lanes_k);
-  while (objection(s, problem, device) ||
-         item_bytes(s, problem) + (is_gcn ? address_bytes(s, problem) : 0) >
-             most_item_bytes(device) ||
+  const auto register_bytes = [&] {
+    return item_bytes(s, problem) +
+           (is_gcn ? address_bytes(s, problem) + expanded_bytes(s, problem) : 0);
+  };
+  while (objection(s, problem, device) || register_bytes() > most_item_bytes(device) ||
          local_bytes(s, problem) > most_local_bytes) {
     if (threads(s) > device.max_group_size || (s.item_depth == 4 && s.item_lines == 1)) {
       return std::nullopt;
