@@ -65,7 +65,7 @@ Access access_of(const Layout& lines, Type type, Index base, Index spacing,
 
 int row_alignment_of(const Layout& layout, Type type, const Types& types, Index base,
                      Index spacing) {
-  if (layout.col_stride != 1) return 1;
+  if (layout.col_stride != 1) return layout.cols > 1 ? 0 : 1;
   // Partial sums take the place of either matrix in some passes.
   const int widest = widest_load_bytes / std::max(size_of(type), size_of(total_type(types)));
   const Index starts =
@@ -98,7 +98,9 @@ Problem sub_problem(const Problem& problem, const Block& block) {
   Problem part = problem;
   make_pass(part, is_first, is_last);
   part.shape = block.size;
-  part.row_alignment = alignment_after(problem.row_alignment, block.start.n | block.size.n);
+  if (problem.row_alignment > 0) {
+    part.row_alignment = alignment_after(problem.row_alignment, block.start.n | block.size.n);
+  }
   move(part.a, block.start.m, block.start.k, block.size.k);
   move(part.b, block.start.n, block.start.k, block.size.k);
   return part;

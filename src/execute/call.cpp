@@ -27,7 +27,7 @@ core::Problem problem_of(const Call& call) {
     return walk;
   };
   const auto row_alignment = [&call](const Operand& operand, Type type) {
-    if (call.batch.kind == core::Batch::Kind::varied) return 1;
+    if (call.batch.kind == core::Batch::Kind::varied) return 0;
     return core::row_alignment_of(operand.layout, type, call.types, operand.misalignment,
                                   operand.batch_stride);
   };

@@ -60,7 +60,7 @@ void describe_problem(const Problem& problem, const DeviceTraits& device, const 
   put("b_along_k", core::is_k_contiguous(problem.b));
   put("a_load_bytes", load_bytes(problem.a, problem));
   put("b_load_bytes", load_bytes(problem.b, problem));
-  put("store_bytes", output_bytes * problem.row_alignment);
+  put("store_bytes", output_bytes * std::max(problem.row_alignment, 1));
   put("a_pitch_alignment", pitch_alignment(problem.a, problem));
   put("b_pitch_alignment", pitch_alignment(problem.b, problem));
   put("output_pitch_alignment", std::gcd(n * output_bytes, line_bytes));

@@ -280,6 +280,32 @@ TEST(Families, TiledVectorLoadsStayInsideTightBuffers) {
   }
 }
 
+// A vector that holds one number is aligned anywhere, which does not make its row contiguous.
+TEST(Families, TiledFollowsStridedRowsInTightBuffers) {
+  const std::string small = "tiled:tile_m=8,tile_n=16,tile_k=8,wave_m=8,wave_n=8,thread_m=2,"
+                            "thread_n=2,load_width=4,unroll=2,stages=1,overlap=0,vector_width=";
+  for (const Type type : {Type::f16, Type::c64}) {
+    const auto kernel = kernel_named(small + std::to_string(core::parts_of(type)), type);
+    const auto expect_right = [&](const Placement& out, const Placement& c_input,
+                                  std::optional<Shape> panel = {}, const Batch& batch = {}) {
+      EXPECT_TRUE(passes({.type = type,
+                          .shape = {.m = 20, .n = 28, .k = 14},
+                          .out = out,
+                          .c_input = c_input,
+                          .alpha = 0.5,
+                          .beta = 1,
+                          .batch = batch,
+                          .plan = using_kernel(kernel, panel)}));
+    };
+    expect_right({.step = -1}, {.by_columns = true});
+    expect_right({}, {.by_columns = true});
+    expect_right({.step = 2}, {}, Shape{.m = 8, .n = 16, .k = 14});
+    if (type == Type::c64) {
+      expect_right({.step = 2}, {}, std::nullopt, {.kind = Batch::Kind::varied, .count = 2});
+    }
+  }
+}
+
 TEST(Families, EveryArchitecturesDefaultsAreRightOnThisDevice) {
   std::vector<std::pair<Type, kernels::Kernel>> tried;
   Dice dice(1);

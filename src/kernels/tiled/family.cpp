@@ -14,7 +14,9 @@ bool stores_whole_vectors(const Settings& s, const Problem& problem, const Devic
       problem.epilogue.activation == Activation::gelu) {
     return false;
   }
-  return problem.row_alignment % jobs_for(s, problem).vector_numbers == 0;
+  // Even a vector of one number is found by its column alone, so a strided row has none.
+  return problem.row_alignment > 0 &&
+         problem.row_alignment % jobs_for(s, problem).vector_numbers == 0;
 }
 
 class Tiled final : public Family {
