@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "io/matrix_file.hpp"
+#include "io/number_text.hpp"
 
 namespace gemmsmith::cli {
 namespace {
@@ -77,6 +78,25 @@ tune::Case case_of(const ProductOptions& product, const core::Shape& shape) {
           .trans_a = product.trans_a,
           .trans_b = product.trans_b,
           .batch = product.batch};
+}
+
+ContextOptions context_options(const std::optional<std::string>& memory_limit,
+                               const std::optional<std::string>& split, bool reproducible) {
+  ContextOptions options{.reproducible = reproducible};
+  if (memory_limit) {
+    options.memory_limit =
+        static_cast<std::uint64_t>(core::parse_byte_size(*memory_limit, "--memory-limit"));
+  }
+  if (!split) return options;
+  for (const std::string_view part : core::split(*split, ',')) {
+    const auto share = io::parse_number(core::trimmed(part), '.');
+    if (!share) {
+      core::refuse("--split is '{}', but must be a number for each device, as in 3,1",
+                   core::excerpt(*split));
+    }
+    options.shares.push_back(*share);
+  }
+  return options;
 }
 
 core::Problem problem_of(const ProductOptions& product, const core::Shape& shape) {

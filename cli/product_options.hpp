@@ -1,6 +1,7 @@
 // What the command line says of a product, and of multiplying or timing it.
 #pragma once
 
+#include "gemmsmith/gemmsmith.hpp"
 #include "tune/case.hpp"
 
 #include <optional>
@@ -42,6 +43,10 @@ core::Epilogue epilogue_of(const ProductOptions& product, const core::Types& typ
 
 tune::Case case_of(const ProductOptions& product, const core::Shape& shape);
 
+/// Of --memory-limit, --split and --reproducible.
+ContextOptions context_options(const std::optional<std::string>& memory_limit,
+                               const std::optional<std::string>& split, bool reproducible);
+
 /// On dense operands: the types, transposes, batch, epilogue and weights, but not the accuracy.
 core::Problem problem_of(const ProductOptions& product, const core::Shape& shape);
 
@@ -56,10 +61,10 @@ struct MultiplyOptions {
 
 struct BenchOptions {
   std::vector<std::string> shapes, suites, peers, kernels;
-  std::optional<std::string> shapes_file, plan_file, clblast_file;
+  std::optional<std::string> shapes_file, plan_file, clblast_file, memory_limit, split;
   std::optional<int> samples;
   int sample_ms = 50;
-  bool packed = false;
+  bool packed = false, host = false;
 };
 
 } // namespace gemmsmith::cli
