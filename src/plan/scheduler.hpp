@@ -4,18 +4,18 @@
 
 namespace gemmsmith::plan {
 
-/// Counted in tiles.
-struct Tile {
-  Index row = 0, col = 0;
-
-  bool operator==(const Tile&) const = default;
-};
-
 /// Hands out the tiles of one call. It has no clock and no threads: it is told the time, in seconds
 /// since the call began, so a simulation can drive it as the devices do. Not thread-safe.
+///
+/// Each member works through a region of its own, and then takes over from the far end of
+/// another's. None gets a tile that it would store after the others could have finished everything.
+/// Under a fixed split, only the tiles of a member that was dropped change hands.
 class Scheduler {
  public:
   Scheduler(const Tiling& tiling, std::span<const Member> members);
+  Scheduler(Scheduler&& other) noexcept;
+  Scheduler& operator=(Scheduler&& other) noexcept;
+  ~Scheduler();
 
   /// For a member that has a free slot. Nothing if it should take none now; it may ask again
   /// whenever anything has happened, or time has passed. While tiles are left and none is under
@@ -32,6 +32,19 @@ class Scheduler {
 
   /// Whether every tile is stored.
   [[nodiscard]] bool is_finished() const;
+
+ private:
+  class Worker;
+  struct Handover;
+
+  [[nodiscard]] std::optional<Handover> handover_to(const Worker& thief, double now) const;
+  [[nodiscard]] bool others_finish_sooner(const Worker& worker, const Tile& tile, double now) const;
+  [[nodiscard]] bool must_go_on(const Worker& worker) const;
+  [[nodiscard]] Worker* worker_for(std::size_t member); ///< null without a route
+
+  std::vector<Worker> workers_; ///< for the members that have a route
+  Index unstored_ = 0;
+  bool is_fixed_ = false;
 };
 
 } // namespace gemmsmith::plan

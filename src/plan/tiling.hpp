@@ -67,6 +67,10 @@ struct Route {
   Index a_slot_bytes = 0, b_slot_bytes = 0, tile_slot_bytes = 0; ///< any may be zero
   /// Predicted for a whole tile over all of k, whatever the device's pace.
   double kernel_seconds = 0;
+  Index passes = 1;
+  double input_bytes = 0, output_bytes = 0; ///< that travel for a whole tile, besides its panels
+  Index band_rows = 1; ///< it takes tiles column by column, in bands of so many rows of them
+  double part = 1;     ///< of the output, that it is meant to compute
 };
 
 /// A batch is one column, with a row for each product.
@@ -74,6 +78,23 @@ struct Tiling {
   Index rows = 0, cols = 0;
   Index tile_rows = 0, tile_cols = 0;
   std::vector<std::optional<Route>> routes; ///< for each member; none for one that is left out
+  Index strips = 1; ///< of rows of tiles, along which the members' regions lie side by side
+};
+
+/// The rows of tiles.
+constexpr Index tiles_down(const Tiling& tiling) {
+  return core::ceil_div(tiling.rows, tiling.tile_rows);
+}
+
+constexpr Index tiles_across(const Tiling& tiling) {
+  return core::ceil_div(tiling.cols, tiling.tile_cols);
+}
+
+/// Counted in tiles.
+struct Tile {
+  Index row = 0, col = 0;
+
+  bool operator==(const Tile&) const = default;
 };
 
 /// Where in a tile's slot each thing begins, in bytes. C has the output's place if their types

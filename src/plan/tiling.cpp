@@ -1,0 +1,436 @@
+#include "plan/tiling.hpp"
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "plan/regions.hpp"
+#include "plan/routes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <map>
+
+namespace gemmsmith::plan {
+namespace {
+
+/// A call that copies no more than this gains nothing from overlap.
+constexpr double small_call_bytes = 2e6;
+/// Nor does one that takes no longer than this gain from sharing.
+constexpr double small_call_seconds = 1e-3;
+/// What a member must add to the speed of those that are much faster. A CPU also takes the cores
+/// that copy for them.
+constexpr double least_gain = 0.04, least_gain_of_cpu = 0.08;
+/// How far a member's part may be from its share without counting against a tiling.
+constexpr double share_tolerance = 0.01;
+
+struct Priced {
+  Tiling tiling;
+  double seconds = HUGE_VAL;
+};
+
+Tiling one_tile(const HostProduct& product) {
+  const auto [m, n, k] = product.problem.shape;
+  return {.rows = m, .cols = n, .tile_rows = m, .tile_cols = n, .routes = {}};
+}
+
+Tiling one_tile(const HostBatch& batch) {
+  const Index count = batch.problem.batch.count;
+  return {.rows = count, .cols = 1, .tile_rows = count, .tile_cols = 1, .routes = {}};
+}
+
+Tiling with_tiles(Tiling tiling, Index tile_rows, Index tile_cols) {
+  tiling.tile_rows = tile_rows;
+  tiling.tile_cols = tile_cols;
+  return tiling;
+}
+
+/// The route for all of a call in one pass, if there is room.
+std::optional<Route> whole_route(const HostProduct& product, const Bidder& bidder) {
+  const Shape& shape = product.problem.shape;
+  std::optional<Route> route = bare_route(product, one_tile(product), bidder, shape.k);
+  if (route) route->kernel_seconds = bidder.clock->seconds(shape);
+  return route;
+}
+
+std::optional<Route> whole_route(const HostBatch& batch, const Bidder& bidder) {
+  const std::optional<Bid> bid = bid_for(batch, one_tile(batch), bidder);
+  return bid ? std::optional{bid->route} : std::nullopt;
+}
+
+/// That cross a link in the busier direction, if nothing is sent twice.
+double least_traffic(const HostProduct& product) {
+  const core::Types& types = product.problem.types;
+  const auto bytes = [](const std::optional<core::Layout>& layout, Type type) {
+    if (!layout) return 0.0;
+    return static_cast<double>(layout->rows) * static_cast<double>(layout->cols) *
+           core::size_of(type);
+  };
+  const HostOperands& host = product.on_host;
+  return std::max(bytes(host.a, types.operand) + bytes(host.b, types.operand) +
+                      bytes(host.c, types.addend),
+                  bytes(host.out, types.output));
+}
+
+double least_traffic(const HostBatch& batch) {
+  return batch.shared_bytes + static_cast<double>(batch.problem.batch.count) *
+                                  std::max(batch.input_bytes, batch.output_bytes);
+}
+
+/// Whether the member has room for the smallest tile.
+bool has_room(const HostProduct& product, const Bidder& bidder) {
+  const Index k = product.problem.shape.k;
+  const Tiling smallest = with_tiles(one_tile(product), 1, 1);
+  return bare_route(product, smallest, bidder, std::min<Index>(k, 1)) ||
+         bare_route(product, smallest, bidder, k);
+}
+
+bool has_room(const HostBatch& batch, const Bidder& bidder) {
+  return bid_for(batch, with_tiles(one_tile(batch), 1, 1), bidder).has_value();
+}
+
+double single_pass_seconds(const Route& route, const Bidder& bidder) {
+  const TileSeconds tile = tile_seconds(route, *bidder.member->device, bidder.pace);
+  return tile.a + tile.b + tile.input + tile.multiply + tile.download;
+}
+
+double seconds_to_start(const Tiling& tiling, const Route& route) {
+  const bool is_inline = tiles_down(tiling) == 1 && tiles_across(tiling) == 1 && route.passes == 1;
+  return is_inline ? 0 : start_overhead;
+}
+
+/// The sizes of 1, 2, 3, 4, 6, 8, 12 and so on equal parts, without repeats.
+std::vector<Index> ladder_for(Index extent) {
+  std::vector<Index> sizes{extent};
+  for (Index power = 2; sizes.back() > 1; power *= 2) {
+    for (const Index count : {power, power + power / 2}) {
+      const Index size = part_size(extent, count);
+      if (size < sizes.back()) sizes.push_back(size);
+    }
+  }
+  return sizes;
+}
+
+/// The cheapest tiling that is found by going from the whole towards small squares, and from the
+/// best of those to ever better neighbours. Not until `least_tiles` does the first walk give up.
+Priced search(const Tiling& whole, double least_tiles, const auto& price) {
+  const std::vector<Index> heights = ladder_for(whole.rows), widths = ladder_for(whole.cols);
+  using Rungs = std::pair<std::size_t, std::size_t>;
+  std::map<Rungs, double> seen;
+  Priced best;
+  Rungs best_rungs;
+  const auto visit = [&](const Rungs& rungs) {
+    const auto [place, is_new] = seen.try_emplace(rungs, HUGE_VAL);
+    if (!is_new || rungs.first >= heights.size() || rungs.second >= widths.size()) {
+      return place->second;
+    }
+    Priced priced = price(with_tiles(whole, heights[rungs.first], widths[rungs.second]));
+    place->second = priced.seconds;
+    if (priced.seconds < best.seconds) {
+      best = std::move(priced);
+      best_rungs = rungs;
+    }
+    return place->second;
+  };
+
+  for (Rungs rungs;;) {
+    const Index height = heights[rungs.first], width = widths[rungs.second];
+    const Tiling tiling = with_tiles(whole, height, width);
+    const double tiles =
+        static_cast<double>(tiles_down(tiling)) * static_cast<double>(tiles_across(tiling));
+    if ((visit(rungs) > 1.3 * best.seconds && tiles >= least_tiles) || height + width == 2) break;
+    if (height >= width) rungs.first = std::min(rungs.first + 2, heights.size() - 1);
+    if (height < width) rungs.second = std::min(rungs.second + 2, widths.size() - 1);
+  }
+  for (std::optional<Rungs> centre; centre != best_rungs;) {
+    centre = best_rungs;
+    for (std::size_t i = 0; i < 9; ++i) {
+      visit({centre->first + i / 3 - 1, centre->second + i % 3 - 1});
+    }
+  }
+  return best;
+}
+
+/// So many that each member's region is as square as it can be, and lies in one strip if the
+/// members are alike.
+Index strips_for(const Tiling& whole, std::span<const Bidder> team) {
+  const double largest = std::ranges::max(team, {}, &Bidder::part).part;
+  const Index regions = std::max<Index>(std::llround(1 / largest), 1);
+  const auto outline = [&](Index strips) {
+    return whole.rows / strips + whole.cols / (regions / strips);
+  };
+  Index best = 1;
+  for (Index strips = 2; strips <= regions; ++strips) {
+    if (regions % strips == 0 && outline(strips) < outline(best)) best = strips;
+  }
+  return best;
+}
+
+void normalise_parts(std::span<Bidder> team) {
+  double total = 0;
+  for (const Bidder& bidder : team) total += bidder.part;
+  for (Bidder& bidder : team) bidder.part /= total;
+}
+
+/// Leaves out those that would add too little to the members of more than twice their speed.
+void keep_the_worthwhile(std::vector<Bidder>& team) {
+  const std::vector<Bidder> all = team;
+  std::erase_if(team, [&](const Bidder& bidder) {
+    double much_faster = 0;
+    for (const Bidder& other : all) much_faster += other.part > 2 * bidder.part ? other.part : 0;
+    const double least = bidder.member->device->is_cpu ? least_gain_of_cpu : least_gain;
+    return bidder.part <= least * much_faster;
+  });
+  normalise_parts(team);
+}
+
+/// Whether one's estimates serve for the other.
+bool are_alike(const Member& one, const Member& other) {
+  const auto key = [](const Member& member) {
+    const DeviceTraits& device = *member.device;
+    return std::tie(device.name, device.platform, device.compute_units, device.clock_mhz,
+                    member.works_in_place, member.constraints.excluded);
+  };
+  return key(one) == key(other);
+}
+
+/// Chooses the members and the tiling for a HostProduct or a HostBatch.
+template <class Job>
+class Tiler {
+ public:
+  Tiler(const Job& job, std::span<const Member> members) : job_(job), members_(members) {}
+
+  /// Nothing if no member has room.
+  std::optional<Tiling> best() {
+    if (std::optional<Tiling> tiling = as_small_call()) return tiling;
+    std::deque<KernelClock> clocks;
+    std::vector<Bidder> team = bidders(clocks);
+    if (team.empty()) return std::nullopt;
+    if (team.size() == 1) return alone(team.front()).tiling;
+    if (is_fixed()) return with_fixed_split(team);
+
+    for (Bidder& bidder : team) bidder.part = 1 / least_seconds(bidder);
+    keep_the_worthwhile(team);
+    Priced single = alone(std::ranges::max(team, {}, &Bidder::part));
+    Priced shared = together(std::move(team));
+    return std::move(shared.seconds * (1 + least_gain) < single.seconds ? shared : single).tiling;
+  }
+
+ private:
+  [[nodiscard]] bool is_fixed() const { return members_.front().share.has_value(); }
+
+  /// Shares that are all zero count as equal: those that had more have failed.
+  [[nodiscard]] double share_of(const Member& member) const {
+    const auto has_share = [](const Member& any) { return any.share.value_or(0) > 0; };
+    return std::ranges::any_of(members_, has_share) ? member.share.value_or(0) : 1;
+  }
+
+  [[nodiscard]] bool is_wanted(const Member& member) const {
+    return share_of(member) > 0 && core::supports(*member.device, job_.problem.types.operand);
+  }
+
+  [[nodiscard]] std::size_t index_of(const Bidder& bidder) const {
+    return static_cast<std::size_t>(bidder.member - members_.data());
+  }
+
+  [[nodiscard]] Bidder bidder_for(const Member& member, const KernelClock& clock) const {
+    const bool is_alone = members_.size() == 1;
+    return {.member = &member,
+            .clock = &clock,
+            .pace = is_fixed() || is_alone ? Pace{} : member.pace,
+            .is_alone = is_alone};
+  }
+
+  /// One tile for one member, if that is plainly best. It asks for no estimates.
+  [[nodiscard]] std::optional<Tiling> as_small_call() const {
+    const auto wanted =
+        std::ranges::count_if(members_, [this](const Member& member) { return is_wanted(member); });
+    if (wanted > 1 && is_fixed()) return std::nullopt;
+    std::optional<Tiling> tiling;
+    double least = wanted > 1 ? small_call_seconds : HUGE_VAL;
+    for (const Member& member : members_) {
+      if (!is_wanted(member)) continue;
+      const KernelClock clock(job_.problem, *member.device);
+      const Bidder bidder = bidder_for(member, clock);
+      const std::optional<Route> route = whole_route(job_, bidder);
+      if (!route || route->kernel_seconds > longest_pass_seconds / 2) continue;
+      const double bytes = static_cast<double>(route->a_slot_bytes + route->b_slot_bytes) +
+                           route->input_bytes + route->output_bytes;
+      const double seconds = single_pass_seconds(*route, bidder);
+      if (bytes > small_call_bytes || seconds >= least) continue;
+      least = seconds;
+      tiling = one_tile(job_);
+      tiling->routes.resize(members_.size());
+      tiling->routes[index_of(bidder)] = route;
+    }
+    return tiling;
+  }
+
+  /// Those that can take part. Their clocks are kept in `clocks`.
+  std::vector<Bidder> bidders(std::deque<KernelClock>& clocks) const {
+    std::vector<Bidder> team;
+    for (const Member& member : members_) {
+      if (!is_wanted(member)) continue;
+      const auto twin = std::ranges::find_if(
+          team, [&](const Bidder& other) { return are_alike(member, *other.member); });
+      const Bidder bidder =
+          bidder_for(member, twin != team.end() ? *twin->clock : clocks.emplace_back(job_, member));
+      if (has_room(job_, bidder)) team.push_back(bidder);
+    }
+    return team;
+  }
+
+  /// For all of the call, with perfect overlap and room for everything.
+  [[nodiscard]] double least_seconds(const Bidder& bidder) const {
+    const Route whole{.kernel_seconds = bidder.clock->whole_seconds(),
+                      .input_bytes = bidder.member->works_in_place ? 0 : least_traffic(job_)};
+    const TileSeconds seconds = tile_seconds(whole, *bidder.member->device, bidder.pace);
+    return std::max(seconds.input, seconds.multiply);
+  }
+
+  /// The tiling owes nothing to the member's pace, though its time does.
+  [[nodiscard]] Priced alone(const Bidder& bidder) const {
+    const Bidder blind{.member = bidder.member, .clock = bidder.clock, .is_alone = bidder.is_alone};
+    Priced best = search(one_tile(job_), 1, [&](Tiling tiling) {
+      const std::optional<Bid> bid = bid_for(job_, tiling, blind);
+      if (!bid) return Priced{};
+      const double seconds =
+          seconds_to_start(tiling, bid->route) + seconds_for(bid->timing, extent_of(tiling, 1));
+      tiling.routes.resize(members_.size());
+      tiling.routes[index_of(bidder)] = bid->route;
+      return Priced{.tiling = std::move(tiling), .seconds = seconds};
+    });
+    if (const std::optional<Route>& route = best.tiling.routes[index_of(bidder)]) {
+      const Extent extent = extent_of(best.tiling, 1);
+      best.seconds =
+          seconds_to_start(best.tiling, *route) +
+          seconds_for(timing_of(*route, extent, *bidder.member->device, bidder.pace), extent);
+    }
+    return best;
+  }
+
+  [[nodiscard]] Tiling whole_for(std::span<const Bidder> team) const {
+    Tiling whole = one_tile(job_);
+    whole.strips = strips_for(whole, team);
+    return whole;
+  }
+
+  /// Searches again for as long as members turn out not to be worth their place.
+  [[nodiscard]] Priced together(std::vector<Bidder> team) const {
+    if (team.size() == 1) return {};
+    for (;;) {
+      Priced best = search(whole_for(team), 4 * static_cast<double>(team.size()),
+                           [&](Tiling tiling) { return balanced(std::move(tiling), team); });
+      const std::size_t size = team.size();
+      for (Bidder& bidder : team) {
+        const std::optional<Route>& route = best.tiling.routes[index_of(bidder)];
+        bidder.part = route ? route->part : 0;
+      }
+      keep_the_worthwhile(team);
+      if (team.size() == 1) return alone(team.front());
+      if (team.size() < size) continue;
+      for (const Bidder& bidder : team) {
+        std::optional<Route>& route = best.tiling.routes[index_of(bidder)];
+        if (route) add_spare_slots(*route, best.tiling, *bidder.member);
+      }
+      return best;
+    }
+  }
+
+  /// With the parts that let all members finish together.
+  [[nodiscard]] Priced balanced(Tiling tiling, std::span<const Bidder> team) const {
+    std::vector<std::pair<std::size_t, Bid>> bids;
+    bids.reserve(team.size());
+    for (const Bidder& bidder : team) {
+      std::optional<Bid> bid = bid_for(job_, tiling, bidder);
+      if (!bid) continue;
+      // Tiles are whole, so on average a member stands idle for half of one at the end.
+      bid->timing.ends += bid->timing.period / 2;
+      bids.emplace_back(index_of(bidder), *bid);
+    }
+    const auto first_done = [](const auto& entry) {
+      return entry.second.timing.ends + entry.second.timing.period / 2;
+    };
+    std::ranges::stable_sort(bids, {}, first_done);
+
+    const Extent all = extent_of(tiling, 1);
+    double seconds = HUGE_VAL, rate = 0, tiles = all.rows * all.cols;
+    std::size_t count = 0;
+    for (; count < bids.size() && first_done(bids[count]) < seconds; ++count) {
+      const Timing& timing = bids[count].second.timing;
+      rate += 1 / timing.period;
+      tiles += timing.ends / timing.period;
+      seconds = tiles / rate;
+    }
+    tiling.routes.resize(members_.size());
+    for (auto& [member, bid] : std::span{bids}.first(count)) {
+      bid.route.part = (seconds - bid.timing.ends) / bid.timing.period / (all.rows * all.cols);
+      tiling.routes[member] = bid.route;
+    }
+    return {.tiling = std::move(tiling), .seconds = start_overhead + seconds};
+  }
+
+  [[nodiscard]] Tiling with_fixed_split(std::span<Bidder> team) const {
+    for (Bidder& bidder : team) bidder.part = share_of(*bidder.member);
+    normalise_parts(team);
+    const auto price = [&](Tiling tiling) {
+      tiling.routes.resize(members_.size());
+      double seconds = 0, error = 0;
+      for (const Bidder& bidder : team) {
+        const std::optional<Bid> bid = bid_for(job_, tiling, bidder);
+        if (!bid) return Priced{};
+        tiling.routes[index_of(bidder)] = bid->route;
+        seconds = std::max(seconds, seconds_for(bid->timing, extent_of(tiling, bidder.part)));
+      }
+      const std::vector<std::vector<Stretch>> regions = regions_of(tiling);
+      for (const Bidder& bidder : team) {
+        double part = 0;
+        for (const Stretch& stretch : regions[index_of(bidder)]) part += part_of(stretch, tiling);
+        error = std::max(error, std::abs(part - bidder.part));
+      }
+      // The user's shares weigh more than our idea of the time.
+      const double unfairness = 1 + 50 * std::max(error - share_tolerance, 0.0);
+      return Priced{.tiling = std::move(tiling),
+                    .seconds = (start_overhead + seconds) * unfairness};
+    };
+    return search(whole_for(team), 16 * static_cast<double>(team.size()), price).tiling;
+  }
+
+  const Job& job_;
+  std::span<const Member> members_;
+};
+
+} // namespace
+
+Tiling tiling_for(const HostProduct& product, std::span<const Member> members) {
+  if (std::optional<Tiling> tiling = Tiler(product, members).best()) return *std::move(tiling);
+  const Member& roomiest = *std::ranges::max_element(members, {}, [&](const Member& member) {
+    return std::pair{core::supports(*member.device, product.problem.types.operand),
+                     member.staging_bytes};
+  });
+  require_support(product.problem.types.operand, *roomiest.device);
+  core::fail(Status::out_of_memory,
+             "the memory limit leaves {} for host operands, too little for one element of each",
+             core::format_byte_size(roomiest.staging_bytes));
+}
+
+std::optional<Tiling> tiling_for(const HostBatch& batch, std::span<const Member> members) {
+  // A product that takes this long gains by being cut.
+  constexpr double long_product_seconds = 4e-3;
+  constexpr Index fewest_for_each_member = 4;
+  const auto [m, n, k] = batch.problem.shape;
+  if (std::max({m, n, k}) > longest_side) return std::nullopt;
+  std::optional<Tiling> tiling = Tiler(batch, members).best();
+  if (!tiling || tiling->tile_rows > 1) return tiling;
+
+  const bool are_few = tiling->rows < fewest_for_each_member * std::ssize(members);
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const std::optional<Route>& route = tiling->routes[i];
+    if (!route) continue;
+    const bool is_long =
+        single_pass_seconds(*route, {.member = &members[i]}) > long_product_seconds;
+    if (route->kernel_seconds <= longest_pass_seconds && !(are_few && is_long)) return tiling;
+  }
+  return std::nullopt;
+}
+
+} // namespace gemmsmith::plan
