@@ -13,7 +13,7 @@ namespace gemmsmith::plan {
 namespace {
 
 /// The first few candidates are weighed whatever their estimates, and more if those are this close
-/// to the best. `train` measures at least these.
+/// to the best.
 constexpr std::size_t least_weighed = 6, most_weighed = 12;
 constexpr double most_slowdown = 2;
 
@@ -175,11 +175,12 @@ void describe_candidate(const Candidate& candidate, double least_seconds, const 
 
 } // namespace
 
-std::size_t weighed_count(std::span<const Candidate> candidates) {
+std::size_t weighed_count(std::span<const Candidate> candidates, std::size_t spare) {
   const bool ends_in_last_resort =
       candidates.size() > 1 &&
       candidates.back().plan.steps.front().kernel.family == kernels::families().back();
-  std::size_t count = std::min(candidates.size() - (ends_in_last_resort ? 1 : 0), most_weighed);
+  std::size_t count =
+      std::min(candidates.size() - (ends_in_last_resort ? 1 : 0), most_weighed + spare);
   while (count > least_weighed &&
          candidates[count - 1].seconds > most_slowdown * candidates.front().seconds) {
     --count;

@@ -17,8 +17,8 @@ using FeatureRow = std::array<std::int16_t, feature_count>;
 
 std::vector<std::string> feature_names();
 
-/// The selector weighs so many of the first candidates.
-std::size_t weighed_count(std::span<const Candidate> candidates);
+/// The selector weighs so many of the first candidates. `spare` raises the limit on their number.
+std::size_t weighed_count(std::span<const Candidate> candidates, std::size_t spare = 0);
 
 /// A row for each of those.
 std::vector<FeatureRow> features_of(std::span<const Candidate> candidates, const Problem& problem,

@@ -1,17 +1,15 @@
 #include "tune/survey.hpp"
 
 #include "plan/budget.hpp"
-#include "plan/planner.hpp"
+#include "plan/features.hpp"
 
 #include <algorithm>
 
 namespace gemmsmith::tune {
 namespace {
 
-/// The first few candidates are timed whatever their estimates, and more if those are this close to
-/// the best.
-constexpr std::size_t least_candidates = 6, most_candidates = 14;
-constexpr double most_slowdown = 2;
+/// Timed beyond those that the selector weighs, to show what it misses.
+constexpr std::size_t spare_candidates = 2;
 
 constexpr Effort effort{.samples = 3, .sample_seconds = 0.0015};
 
@@ -19,13 +17,13 @@ constexpr Effort effort{.samples = 3, .sample_seconds = 0.0015};
 constexpr std::size_t subjects_for_each_compiler = 4;
 
 std::vector<Specimen> specimens_of(const core::Subject& subject, const core::DeviceTraits& device) {
-  std::vector<plan::Candidate> found = plan::candidates(
+  const std::vector<plan::Candidate> found = plan::candidates(
       core::problem_of(subject), device, {.scratch_budget = plan::budget_for(device).scratch});
-  if (found.size() > 1) found.pop_back(); // the last resort
+  const std::span timed = std::span{found}.first(plan::weighed_count(found, spare_candidates));
   std::vector<Specimen> specimens;
-  for (std::size_t i = 0; i < std::min(found.size(), most_candidates); ++i) {
-    if (i >= least_candidates && found[i].seconds > most_slowdown * found.front().seconds) break;
-    specimens.push_back({.subject = subject, .plan = found[i].plan});
+  specimens.reserve(timed.size());
+  for (const plan::Candidate& candidate : timed) {
+    specimens.push_back({.subject = subject, .plan = candidate.plan});
   }
   // Slowest first, so that the device has warmed up when the close contenders come.
   std::ranges::reverse(specimens);
