@@ -15,7 +15,6 @@ using Json = nlohmann::json;
 
 constexpr std::string_view format_name = "gemmsmith-model";
 constexpr int format_version = 1;
-constexpr Index most_bytes = Index{8} << 20;
 constexpr std::size_t most_items = 4096; ///< in any list
 constexpr Index most_int16 = std::numeric_limits<std::int16_t>::max();
 
@@ -168,8 +167,8 @@ double calibrated(std::span<const CalibrationPoint> points, double chance) {
 }
 
 std::shared_ptr<const Model> parse_model(std::string_view json) {
-  if (std::ssize(json) > most_bytes) {
-    core::refuse("a model may have at most {}", core::format_byte_size(most_bytes));
+  if (std::ssize(json) > most_model_bytes) {
+    core::refuse("a model may have at most {}", core::format_byte_size(most_model_bytes));
   }
   const Json root = Json::parse(json, nullptr, /*allow_exceptions=*/false);
   if (root.is_discarded()) core::refuse("the model is not valid JSON in UTF-8");

@@ -67,6 +67,9 @@ struct Model {
   bool operator==(const Model&) const = default;
 };
 
+/// Of the text that parse_model() takes.
+inline constexpr Index most_model_bytes = Index{8} << 20;
+
 /// As parse_model() reads it.
 std::string to_text(const Model& model);
 

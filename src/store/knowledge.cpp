@@ -3,12 +3,12 @@
 #include "core/error.hpp"
 #include "core/log.hpp"
 #include "embedded/shipped.hpp"
+#include "plan/model.hpp"
 #include "store/exchange.hpp"
 #include "store/store.hpp"
 
 #include <algorithm>
 #include <fstream>
-#include <sstream>
 
 namespace gemmsmith::store {
 namespace {
@@ -17,7 +17,6 @@ namespace fs = std::filesystem;
 using plan::Precedent;
 
 constexpr std::chrono::milliseconds between_looks{250};
-constexpr std::uintmax_t largest_model_bytes = std::uintmax_t{64} << 20U;
 
 std::optional<std::string_view> shipped_file(const core::DeviceTraits& device,
                                              std::string_view kind) {
@@ -33,10 +32,12 @@ std::shared_ptr<const plan::Model> read_model(const fs::path& path) {
   const std::uintmax_t bytes = fs::file_size(path, absent);
   if (absent) return nullptr;
   try {
-    if (bytes > largest_model_bytes) core::refuse("it is larger than 64 MiB");
-    std::ostringstream text;
-    if (!(text << std::ifstream(path).rdbuf())) core::refuse("it is empty or unreadable");
-    return plan::parse_model(text.view());
+    // One byte too many is enough for the parser to refuse it.
+    std::string text(std::min<std::uintmax_t>(bytes, plan::most_model_bytes + 1), '\0');
+    if (text.empty() || !std::ifstream(path).read(text.data(), std::ssize(text))) {
+      core::refuse("it is empty or unreadable");
+    }
+    return plan::parse_model(text);
   } catch (const Error& error) {
     core::log_warning(fmt::format("ignoring {}: {}", path.string(), error.what()));
     return nullptr;
@@ -48,9 +49,7 @@ std::optional<Precedent> precedent_of(const Winner& winner, Precedent::Origin or
   const Run& run = winner.run;
   const auto plan = read_plan(run.plan, run.subject, device);
   if (!plan) return std::nullopt;
-  if (is_own(run, device) && run.fingerprint == fingerprint(*plan, run.subject, device)) {
-    origin = Precedent::Origin::here;
-  }
+  if (is_current(run, *plan, device)) origin = Precedent::Origin::here;
   Precedent precedent{.origin = origin,
                       .problem = core::problem_of(run.subject),
                       .plan = *plan,

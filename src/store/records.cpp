@@ -119,6 +119,10 @@ bool is_own(const Run& run, const core::DeviceTraits& device) {
   return !run.is_imported && card_and_driver(run.device) == card_and_driver(device);
 }
 
+bool is_current(const Run& run, const plan::Plan& plan, const core::DeviceTraits& device) {
+  return is_own(run, device) && run.fingerprint == fingerprint(plan, run.subject, device);
+}
+
 std::string_view name_of(Outcome outcome) {
   switch (outcome) {
     case Outcome::wrong: return "wrong";

@@ -51,9 +51,12 @@ struct Run {
 /// One that is made now.
 Run run_of(const plan::Plan& plan, const core::Subject& subject, const core::DeviceTraits& device);
 
-/// Whether `run` was made here, by the same card and driver. If the fingerprint is the same too it
-/// still holds; anything else of the same architecture is a hint.
+/// Whether `run` was made here, by the same card and driver.
 bool is_own(const Run& run, const core::DeviceTraits& device);
+
+/// Whether it still holds: it is this device's own, and `plan`, which is read from it, has the same
+/// programs now. Anything else of the same architecture is a hint.
+bool is_current(const Run& run, const plan::Plan& plan, const core::DeviceTraits& device);
 
 enum class Outcome : std::uint8_t {
   timed,
