@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace gemmsmith::tune {
 namespace {
@@ -36,18 +37,21 @@ Ledger::Page& Ledger::page_of(const core::Subject& subject) {
            {.architecture = store::architecture_key(device_), .subject = subject})) {
     if (!store::is_own(run, device_)) continue;
     const Finding finding{.outcome = outcome, .seconds = seconds};
-    page->second[run.plan] = {.fingerprint = run.fingerprint, .finding = finding};
+    page->second[run.plan] = {.finding = finding, .unchecked_fingerprint = run.fingerprint};
   }
   return page->second;
 }
 
 std::optional<Finding> Ledger::recall(const Specimen& specimen) {
   const auto& [subject, plan] = specimen;
-  const Page& page = page_of(subject);
+  Page& page = page_of(subject);
   const auto entry = page.find(store::plan_text(plan));
-  if (entry == page.end() ||
-      entry->second.fingerprint != store::fingerprint(plan, subject, device_))
+  if (entry == page.end()) return std::nullopt;
+  const auto stored = std::exchange(entry->second.unchecked_fingerprint, std::nullopt);
+  if (stored && *stored != store::fingerprint(plan, subject, device_)) {
+    page.erase(entry);
     return std::nullopt;
+  }
   return entry->second.finding;
 }
 
@@ -101,8 +105,7 @@ void Ledger::record(const Specimen& specimen, const Finding& finding) {
                                            store::run_of(specimen.plan, specimen.subject, device_),
                                        .outcome = finding.outcome,
                                        .seconds = finding.seconds};
-  page_of(specimen.subject)[measurement.run.plan] = {.fingerprint = measurement.run.fingerprint,
-                                                     .finding = finding};
+  page_of(specimen.subject)[measurement.run.plan] = {.finding = finding};
   store_->add(measurement);
   if (is_sound(finding)) return;
   // A driver that refuses a config is routine, but the rest may be faults of ours or of its own.
@@ -117,10 +120,9 @@ std::optional<store::Winner> Ledger::recall_winner(const core::Subject& subject,
   if (is_fresh_) return std::nullopt;
   for (store::Winner& winner :
        store_->winners({.architecture = store::architecture_key(device_), .subject = subject})) {
-    if (winner.search != search || !store::is_own(winner.run, device_)) continue;
+    if (winner.search != search) continue;
     const auto plan = store::read_plan(winner.run.plan, subject, device_);
-    if (plan && store::fingerprint(*plan, subject, device_) == winner.run.fingerprint)
-      return winner;
+    if (plan && store::is_current(winner.run, *plan, device_)) return winner;
   }
   return std::nullopt;
 }

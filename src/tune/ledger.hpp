@@ -40,8 +40,9 @@ class Ledger {
 
  private:
   struct Entry {
-    std::string fingerprint;
     Finding finding;
+    /// An earlier run's, until it is first recalled: to compare it takes hashing every program.
+    std::optional<std::string> unchecked_fingerprint{};
   };
   using Page = std::map<std::string, Entry>; ///< by the plan's text
 

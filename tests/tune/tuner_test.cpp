@@ -247,6 +247,21 @@ TEST_F(Tuner, SurveyThatWasStoppedMeasuresNothingTwice) {
   EXPECT_GE(distinct.size(), 2 * subjects.size());
 }
 
+TEST_F(Tuner, MeasurementOfOtherKernelsIsNeverRecalled) {
+  const Specimen specimen{.subject = cube, .plan = choice_for(cube).plan};
+  store::Store store(folder.path());
+  store::Run run = store::run_of(specimen.plan, cube, device.traits);
+  run.fingerprint = "00000000";
+  store.add(store::Measurement{.run = run, .seconds = 1});
+
+  tune::Ledger ledger(device.traits, device, store, /*is_fresh=*/false);
+  for (int time_asked = 0; time_asked < 2; ++time_asked) {
+    EXPECT_FALSE(ledger.recall(specimen).has_value());
+  }
+  for (int time_asked = 0; time_asked < 2; ++time_asked) ledger.evaluate(specimen, {});
+  EXPECT_EQ(device.measured.size(), 1U);
+}
+
 TEST_F(Tuner, BriefPlansAreTimedInTurnsUnlessOneFails) {
   const std::array brief{Subject{.shape = {.m = 64, .n = 64, .k = 64}}};
   store::Store store(folder.path());
