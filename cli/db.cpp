@@ -92,7 +92,7 @@ WinnerEntry entry_of(const Winner& winner) {
   const auto plan = store::read_plan(run.plan, run.subject, run.device);
   return {.subject = core::to_string(run.subject),
           .plan = plan ? plan::summary(*plan) : "(of another version)",
-          .gflops = core::flops_of(core::problem_of(run.subject)) / winner.seconds / 1e9,
+          .gflops = gflops(core::problem_of(run.subject), winner.seconds),
           .gain = winner.untuned_seconds / winner.seconds,
           .standing = standing_of(run)};
 }

@@ -12,10 +12,6 @@ namespace {
 using plan::Candidate;
 using Basis = plan::Choice::Basis;
 
-double gflops(double seconds, const core::Problem& problem) {
-  return core::flops_of(problem) / seconds / 1e9;
-}
-
 std::string_view name_of(Basis basis) {
   constexpr std::array names{"measurement", "neighbour", "model", "estimate"};
   return names.at(static_cast<std::size_t>(basis));
@@ -81,7 +77,7 @@ std::string confidence(const plan::Choice& chosen, const core::DeviceTraits& dev
 std::optional<double> learned_gflops(const Choice& choice, std::size_t index) {
   const auto& selection = choice.chosen.selection;
   if (!selection || index >= selection->seconds.size()) return std::nullopt;
-  return gflops(selection->seconds[index], choice.problem);
+  return gflops(choice.problem, selection->seconds[index]);
 }
 
 /// Of the problem's shortcut, if it has one.
@@ -126,7 +122,7 @@ int explain(const CommonOptions& common, const ProductOptions& product,
     Json ranking = Json::array();
     for (std::size_t i = 0; const Candidate& candidate : chosen.candidates) {
       ranking.push_back({{"summary", plan::summary(candidate.plan)},
-                         {"predicted_gflops", gflops(candidate.seconds, problem)},
+                         {"predicted_gflops", gflops(problem, candidate.seconds)},
                          {"model_gflops", to_json(learned_gflops(choice, i++))}});
     }
     Json json = to_json(choice, product);
@@ -134,7 +130,7 @@ int explain(const CommonOptions& common, const ProductOptions& product,
                  {"typical_error", to_json(typical_error(problem))},
                  {"plan", plan::to_json(chosen.plan)},
                  {"scratch_bytes", scratch},
-                 {"predicted_gflops", gflops(chosen.seconds, problem)},
+                 {"predicted_gflops", gflops(problem, chosen.seconds)},
                  {"basis", name_of(chosen.basis)},
                  {"reason", why},
                  {"confidence", confidence(chosen, device)},
@@ -149,13 +145,13 @@ int explain(const CommonOptions& common, const ProductOptions& product,
   print_precision(precision, problem, accuracy_of(product));
   fmt::print(
       "\nScratch     {}\nPredicted   {:.1f} GFLOPS, {:.3g} ms\nWhy         {}\nConfidence  {}\n",
-      scratch > 0 ? core::format_byte_size(scratch) : "none", gflops(chosen.seconds, problem),
+      scratch > 0 ? core::format_byte_size(scratch) : "none", gflops(problem, chosen.seconds),
       1e3 * chosen.seconds, why, confidence(chosen, device));
   fmt::print("\nCandidates, with GFLOPS by the estimate{}\n",
              chosen.selection ? " and by the model" : "");
   for (std::size_t i = 0; const Candidate& candidate : chosen.candidates) {
     const auto learned = learned_gflops(choice, i++);
-    fmt::print("{:10.1f}{:>{}}  {}\n", gflops(candidate.seconds, problem),
+    fmt::print("{:10.1f}{:>{}}  {}\n", gflops(problem, candidate.seconds),
                learned ? fmt::format("{:.1f}", *learned) : "", chosen.selection ? 10 : 0,
                plan::summary(candidate.plan));
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/device_traits.hpp"
+#include "core/problem.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -19,6 +20,10 @@ Json to_json(const core::DeviceTraits& device);
 
 /// Several lines: the name, and below it what a bug report needs.
 std::string describe(const core::DeviceTraits& device);
+
+inline double gflops(const core::Problem& problem, double seconds) {
+  return core::flops_of(problem) / seconds / 1e9;
+}
 
 /// As in "NT".
 std::string transposes(bool trans_a, bool trans_b);

@@ -7,10 +7,6 @@
 namespace gemmsmith::cli {
 namespace {
 
-double gflops(const core::Subject& subject, double seconds) {
-  return core::flops_of(core::problem_of(subject)) / seconds / 1e9;
-}
-
 std::optional<double> gain_of(const tune::Standings& standings) {
   if (!standings.untuned_seconds) return std::nullopt;
   return *standings.untuned_seconds / standings.seconds;
@@ -23,7 +19,7 @@ std::string_view verdict_of(const tune::Tuning& tuning) {
 }
 
 std::vector<std::pair<std::string, std::string>> facts_of(const tune::Tuning& tuning) {
-  const auto& [winner, seconds, present_seconds, untuned_seconds] = tuning.standings;
+  const auto& [winner, seconds, untuned_seconds] = tuning.standings;
   const auto timed = [&](const plan::Plan& plan, std::optional<double> time) {
     if (!time) return plan::summary(plan) + ", which failed here; please report `gemmsmith check`";
     return fmt::format("{}, {:.4g} ms: {}", speed_text(tuning.subject, *time), 1e3 * *time,
@@ -47,7 +43,7 @@ Json details_of(const tune::Tuning& tuning) {
   const core::Subject& subject = tuning.subject;
   const tune::Standings& standings = tuning.standings;
   const auto speed = [&](std::optional<double> seconds) {
-    return seconds ? Json(gflops(subject, *seconds)) : Json();
+    return seconds ? Json(gflops(core::problem_of(subject), *seconds)) : Json();
   };
   return {{"subject", core::to_string(subject)},
           {"m", subject.shape.m},
@@ -77,7 +73,7 @@ Json details_of(const tune::Tuning& tuning) {
 } // namespace
 
 std::string speed_text(const core::Subject& subject, double seconds) {
-  const double speed = gflops(subject, seconds);
+  const double speed = gflops(core::problem_of(subject), seconds);
   return speed < 1000 ? fmt::format("{:.4g} GFLOPS", speed)
                       : fmt::format("{:.4g} TFLOPS", speed / 1000);
 }

@@ -50,18 +50,15 @@ Standings duel(const core::Subject& subject, const std::vector<Plan>& sound, con
     if (found == duellists.end()) return nullptr;
     return &rounds[static_cast<std::size_t>(found - duellists.begin())];
   };
-  const auto seconds_of = [&](const Plan& plan) -> std::optional<double> {
-    if (const auto* own = rounds_of(plan)) return summarise(*own).seconds;
-    return std::nullopt;
-  };
 
   const Plan& holder = rounds_of(field.present) != nullptr ? field.present : field.untuned;
   const auto* held = rounds_of(holder);
   const bool is_replaced = held == nullptr || wins_beyond_noise(rounds.front(), *held);
+  const auto* untuned = rounds_of(field.untuned);
   return {.winner = is_replaced ? duellists.front() : holder,
           .seconds = summarise(is_replaced ? rounds.front() : *held).seconds,
-          .present_seconds = seconds_of(field.present),
-          .untuned_seconds = seconds_of(field.untuned)};
+          .untuned_seconds =
+              untuned != nullptr ? std::optional{summarise(*untuned).seconds} : std::nullopt};
 }
 
 } // namespace

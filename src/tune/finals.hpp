@@ -9,8 +9,8 @@ namespace gemmsmith::tune {
 struct Standings {
   plan::Plan winner;
   double seconds = 0;
-  /// In the same rerun, unless the plan has failed on this device.
-  std::optional<double> present_seconds, untuned_seconds;
+  /// In the same rerun, unless that plan has failed on this device.
+  std::optional<double> untuned_seconds;
 };
 
 struct Field {
