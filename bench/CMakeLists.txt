@@ -1,6 +1,6 @@
 add_library(gemmsmith_bench STATIC
   contender.cpp device_limits.cpp measure.cpp own_library.cpp shapes_file.cpp weight_store.cpp
-  worker.cpp
+  simulator.cpp worker.cpp
   peers/clblast.cpp peers/clblast_parameters.cpp peers/cublas.cpp peers/openblas.cpp)
 target_include_directories(gemmsmith_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_bench PUBLIC gemmsmith_tools ${CMAKE_DL_LIBS})
@@ -20,6 +20,9 @@ inline constexpr std::string_view @name@ = R"file(@text@)file";
 ]])
 endforeach()
 target_include_directories(gemmsmith_bench PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(simulate_cards simulate_cards.cpp)
+target_link_libraries(simulate_cards PRIVATE gemmsmith_bench)
 
 add_executable(call_overhead call_overhead.cpp)
 target_link_libraries(call_overhead PRIVATE gemmsmith_tools)

@@ -8,6 +8,9 @@
 namespace gemmsmith::plan {
 
 /// Which panels of one operand a device holds. The one that was used longest ago gives way.
+///
+/// That would keep nothing of a line that has more passes than there are slots. So once such a line
+/// fills them, two slots take turns and the others keep panels that are spread evenly over it.
 class PanelCache {
  public:
   struct Panel {
@@ -23,6 +26,12 @@ class PanelCache {
     core::Index previous_step = -1;
   };
 
+  /// Of the `passes` panels of a line that is used again and again, how many stay.
+  static constexpr core::Index kept(int slots, core::Index passes) {
+    if (slots >= passes) return passes;
+    return slots > most_that_stream ? slots - 2 : 0;
+  }
+
   explicit PanelCache(int slots) : slots_(static_cast<std::size_t>(slots)) {}
 
   [[nodiscard]] bool holds(const Panel& panel) const {
@@ -33,7 +42,10 @@ class PanelCache {
   Use use(const Panel& panel, core::Index step) {
     auto slot = std::ranges::find(slots_, panel, &Slot::panel);
     const bool is_held = slot != slots_.end();
-    if (!is_held) slot = std::ranges::min_element(slots_, {}, &Slot::step);
+    if (!is_held) {
+      slot = victim_for(panel);
+      newest_ = panel;
+    }
     const core::Index previous_step = slot->step;
     *slot = {.panel = panel, .step = step};
     return {.slot = static_cast<std::size_t>(slot - slots_.begin()),
@@ -47,7 +59,21 @@ class PanelCache {
     core::Index step = -1;
   };
 
+  static constexpr int most_that_stream = 3;
+
+  std::vector<Slot>::iterator victim_for(const Panel& panel) {
+    const auto is_of_line = [&](const Slot& slot) { return slot.panel.line == panel.line; };
+    if (std::ssize(slots_) <= most_that_stream || !std::ranges::all_of(slots_, is_of_line)) {
+      return std::ranges::min_element(slots_, {}, &Slot::step);
+    }
+    // Multiples of the golden ratio fall evenly, however many of the least are taken.
+    return std::ranges::max_element(slots_, {}, [this](const Slot& slot) {
+      return slot.panel == newest_ ? 0 : static_cast<std::uint32_t>(slot.panel.pass) * 0x9e3779b9U;
+    });
+  }
+
   std::vector<Slot> slots_;
+  Panel newest_;
 };
 
 } // namespace gemmsmith::plan

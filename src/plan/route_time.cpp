@@ -1,14 +1,15 @@
 #include "plan/route_time.hpp"
 
+#include "plan/panel_cache.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 namespace gemmsmith::plan {
 namespace {
 
-/// Of the time of the stages that the slowest one hides. They share the memory, and a route that
-/// leaves them idle suffers less from a link that is slower than was thought.
-constexpr double exposed_share = 0.05;
+/// Of the time of the stages that the slowest one hides, since they share the memory.
+constexpr double exposed_share = 0.04;
 
 } // namespace
 
@@ -32,6 +33,11 @@ TileSeconds tile_seconds(const Route& route, const DeviceTraits& device, const P
           .download = std::max(transfer(route.output_bytes), transfer_overhead)};
 }
 
+double seconds_to_start(const Tiling& tiling, const Route& route) {
+  const bool is_inline = tiles_down(tiling) == 1 && tiles_across(tiling) == 1 && route.passes == 1;
+  return is_inline ? 0 : start_overhead;
+}
+
 Extent extent_of(const Tiling& tiling, double part) {
   // A tile at an edge saves about half of what it lacks.
   const auto count = [](Index extent, Index tile) {
@@ -53,7 +59,9 @@ Timing timing_of(const Route& route, const Extent& extent, const DeviceTraits& d
   const auto passes = static_cast<double>(route.passes);
   const double bands = std::ceil(extent.rows / static_cast<double>(route.band_rows) - 1e-9);
   const double height = extent.rows / bands;
-  const bool holds_band = route.a_slots >= std::ceil(height - 1e-9) * passes;
+  const auto kept_of_row = static_cast<double>(PanelCache::kept(route.a_slots, route.passes));
+  double later_a = route.band_rows == 1 ? tile.a * (1 - kept_of_row / passes) : tile.a;
+  if (route.a_slots >= std::ceil(height - 1e-9) * passes) later_a = 0;
   const bool holds_column = route.b_slots >= passes,
              holds_b = route.b_slots >= extent.cols * passes;
   // A CPU copies with the cores that would multiply.
@@ -78,7 +86,7 @@ Timing timing_of(const Route& route, const Extent& extent, const DeviceTraits& d
     return slowest + exposed_share * (all - slowest);
   };
   const auto band = [&](double b) {
-    return column(tile.a, b) + (extent.cols - 1) * column(holds_band ? 0 : tile.a, b);
+    return column(tile.a, b) + (extent.cols - 1) * column(later_a, b);
   };
   const double steady = band(tile.b) + (bands - 1) * band(holds_b ? 0 : tile.b);
   const double period = steady / (extent.rows * extent.cols);
@@ -87,8 +95,10 @@ Timing timing_of(const Route& route, const Extent& extent, const DeviceTraits& d
   const double fill = tile.input + (tile.a + tile.b) / passes, pass = tile.multiply / passes;
   // A whole column waits for its panel of B.
   const double lag = extent.cols > 1 ? std::min(tile.b / passes, (height - 1) * onward) : 0;
-  return {.ends = fill + pass + tile.download - std::max({fill, pass, tile.download}) + lag,
-          .period = period};
+  const double ends = fill + pass + tile.download - std::max({fill, pass, tile.download}) + lag;
+  // However short the later uploads are, they cannot make up for those of the first tile.
+  const double least = stay_in_slot(tile.a + tile.b) + (extent.rows * extent.cols - 1) * onward;
+  return {.ends = std::max(ends, least - steady), .period = period};
 }
 
 } // namespace gemmsmith::plan

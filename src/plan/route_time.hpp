@@ -22,6 +22,9 @@ struct TileSeconds {
 
 TileSeconds tile_seconds(const Route& route, const DeviceTraits& device, const Pace& pace);
 
+/// Nothing for a single pass, which runs in the caller's thread.
+double seconds_to_start(const Tiling& tiling, const Route& route);
+
 /// A member's tiles, taken as a rectangle. A tile at an edge counts for less than 1.
 struct Extent {
   double rows = 1, cols = 1;

@@ -12,7 +12,6 @@ namespace {
 using core::Layout;
 
 constexpr int most_slots = 64;
-/// Enough for a panel to travel while several tiles are multiplied.
 constexpr int most_tile_slots = 8;
 /// The host pins as much as an output tile takes.
 constexpr double most_output_bytes = 0x1p28;
@@ -94,8 +93,7 @@ Reachable in_place(const HostProduct& product, const Member& member) {
 }
 
 Index room_left(const Route& route, const Member& member) {
-  return member.staging_bytes - route.a_slots * route.a_slot_bytes -
-         route.b_slots * route.b_slot_bytes - route.tile_slots * route.tile_slot_bytes;
+  return member.staging_bytes - bytes_of_slots(route);
 }
 
 /// Raises `slots` towards `wanted` as far as there is room, and says whether it got there.
@@ -113,6 +111,24 @@ void add_tile_slots(Route& route, double wanted, const Member& member) {
   grow(route, &Route::tile_slots, route.tile_slot_bytes, wanted, member);
 }
 
+/// Slots count as time, so that memory is not taken for nothing. A link that is not known may be
+/// slower than is assumed, and a route should not depend on all of its speed.
+Timing wary_timing(const Route& route, const Extent& extent, const Bidder& bidder) {
+  constexpr double seconds_per_byte_held = 2e-12;
+  const DeviceTraits& device = *bidder.member->device;
+  Timing timing = timing_of(route, extent, device, bidder.pace);
+  if (bidder.pace.bytes_per_second == 0 && !route.reads_in_place) {
+    constexpr double chance = 0.25;
+    Pace poor = bidder.pace;
+    poor.bytes_per_second = 0.6 * assumed_bytes_per_second(device);
+    const Timing worse = timing_of(route, extent, device, poor);
+    timing = {.ends = std::lerp(timing.ends, worse.ends, chance),
+              .period = std::lerp(timing.period, worse.period, chance)};
+  }
+  timing.ends += seconds_per_byte_held * static_cast<double>(bytes_of_slots(route));
+  return timing;
+}
+
 /// The best of the ways to share out the room: to stream both operands, to hold one row's panels of
 /// A, to hold all of B, or to hold as high a band of A as fits.
 Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
@@ -127,13 +143,19 @@ Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
     return grow(route, &Route::b_slots, route.b_slot_bytes, std::min(panels, cols * passes),
                 member);
   };
+  // One to come back, one to multiply and one to fill. Tiles that are small beside their panels
+  // need more, for the next panel to travel while they are multiplied.
+  const double panels_over_tile =
+      passes * static_cast<double>(std::max(bare.a_slot_bytes, bare.b_slot_bytes)) /
+      static_cast<double>(std::max<Index>(bare.tile_slot_bytes, 1));
+  const double tiles_ahead = std::min<double>(3 + std::floor(panels_over_tile), most_tile_slots);
   std::optional<Bid> best;
   const auto weigh = [&](Route route) {
-    add_tile_slots(route, std::min<double>(tiles, most_tile_slots), member);
+    add_tile_slots(route, std::min(tiles, tiles_ahead), member);
     // A third panel evens out the jitter of the other two.
     hold_b(route, 3);
     hold_a(route, 3);
-    const Timing timing = timing_of(route, extent, *member.device, bidder.pace);
+    const Timing timing = wary_timing(route, extent, bidder);
     if (!best || seconds_for(timing, extent) < seconds_for(best->timing, extent)) {
       best = {.route = route, .timing = timing};
     }
@@ -147,7 +169,14 @@ Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
   if (!can_stream || tiles == 1 || bare.a_slots + bare.b_slots == 0) return *best;
 
   Route row_held = streaming;
-  if (cols > 1 && !hold_a(row_held, passes)) row_held = streaming;
+  if (cols > 1 && !hold_a(row_held, passes)) {
+    row_held = streaming;
+    Route partly_held = streaming;
+    add_tile_slots(partly_held, 2, member);
+    hold_b(partly_held, 3);
+    hold_a(partly_held, passes);
+    weigh(partly_held);
+  }
   if (row_held.a_slots > streaming.a_slots) weigh(row_held);
   if (rows == 1) return *best;
   if (hold_b(row_held, cols * passes)) weigh(row_held);
@@ -352,7 +381,7 @@ std::optional<Bid> bid_for(const HostBatch& batch, const Tiling& tiling, const B
 
   const Extent extent = extent_of(tiling, bidder.part);
   add_tile_slots(route, std::min(std::ceil(extent.rows), 3.0), member);
-  Timing timing = timing_of(route, extent, *member.device, bidder.pace);
+  Timing timing = wary_timing(route, extent, bidder);
   if (!route.reads_in_place) {
     const Route shared{.input_bytes = route.tile_slots * batch.shared_bytes};
     timing.ends += tile_seconds(shared, *member.device, bidder.pace).input;

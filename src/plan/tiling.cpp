@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <map>
+#include <functional>
 
 namespace gemmsmith::plan {
 namespace {
@@ -93,11 +93,6 @@ double single_pass_seconds(const Route& route, const Bidder& bidder) {
   return tile.a + tile.b + tile.input + tile.multiply + tile.download;
 }
 
-double seconds_to_start(const Tiling& tiling, const Route& route) {
-  const bool is_inline = tiles_down(tiling) == 1 && tiles_across(tiling) == 1 && route.passes == 1;
-  return is_inline ? 0 : start_overhead;
-}
-
 /// The sizes of 1, 2, 3, 4, 6, 8, 12 and so on equal parts, without repeats.
 std::vector<Index> ladder_for(Index extent) {
   std::vector<Index> sizes{extent};
@@ -110,44 +105,96 @@ std::vector<Index> ladder_for(Index extent) {
   return sizes;
 }
 
-/// The cheapest tiling that is found by going from the whole towards small squares, and from the
-/// best of those to ever better neighbours. Not until `least_tiles` does the first walk give up.
-Priced search(const Tiling& whole, double least_tiles, const auto& price) {
-  const std::vector<Index> heights = ladder_for(whole.rows), widths = ladder_for(whole.cols);
-  using Rungs = std::pair<std::size_t, std::size_t>;
-  std::map<Rungs, double> seen;
-  Priced best;
-  Rungs best_rungs;
-  const auto visit = [&](const Rungs& rungs) {
-    const auto [place, is_new] = seen.try_emplace(rungs, HUGE_VAL);
-    if (!is_new || rungs.first >= heights.size() || rungs.second >= widths.size()) {
-      return place->second;
+/// Looks for the cheapest shape of tile. A shape is a rung on the ladder for each side.
+class ShapeSearch {
+ public:
+  using Price = std::function<Priced(Tiling)>;
+
+  ShapeSearch(Tiling whole, Price price)
+      : whole_(std::move(whole)), price_(std::move(price)), heights_(ladder_for(whole_.rows)),
+        widths_(ladder_for(whole_.cols)), is_seen_(heights_.size() * widths_.size()) {}
+
+  /// Shapes that give fewer than `least_tiles` never end the search.
+  Priced best(double least_tiles) && {
+    try_squares(least_tiles);
+    // Slots come whole, so the price has many valleys. A short call has no time to see them all.
+    constexpr double worth_a_wide_look = 2e-3;
+    if (best_.seconds > worth_a_wide_look * least_tiles) try_around(best_rungs_, 3, octave);
+    for (std::optional<Rungs> centre; centre != best_rungs_;) {
+      centre = best_rungs_;
+      try_around(*centre, 1, 1);
     }
-    Priced priced = price(with_tiles(whole, heights[rungs.first], widths[rungs.second]));
-    place->second = priced.seconds;
-    if (priced.seconds < best.seconds) {
-      best = std::move(priced);
-      best_rungs = rungs;
-    }
-    return place->second;
+    return std::move(best_);
+  }
+
+ private:
+  struct Rungs {
+    Index down = 0, across = 0;
+
+    bool operator==(const Rungs&) const = default;
   };
 
-  for (Rungs rungs;;) {
-    const Index height = heights[rungs.first], width = widths[rungs.second];
-    const Tiling tiling = with_tiles(whole, height, width);
-    const double tiles =
-        static_cast<double>(tiles_down(tiling)) * static_cast<double>(tiles_across(tiling));
-    if ((visit(rungs) > 1.3 * best.seconds && tiles >= least_tiles) || height + width == 2) break;
-    if (height >= width) rungs.first = std::min(rungs.first + 2, heights.size() - 1);
-    if (height < width) rungs.second = std::min(rungs.second + 2, widths.size() - 1);
+  static constexpr Index octave = 2;
+
+  [[nodiscard]] Tiling tiling_at(const Rungs& rungs) const {
+    return with_tiles(whole_, heights_[static_cast<std::size_t>(rungs.down)],
+                      widths_[static_cast<std::size_t>(rungs.across)]);
   }
-  for (std::optional<Rungs> centre; centre != best_rungs;) {
-    centre = best_rungs;
-    for (std::size_t i = 0; i < 9; ++i) {
-      visit({centre->first + i / 3 - 1, centre->second + i % 3 - 1});
+
+  /// Its price, or infinity if it is off the ladders or has been tried.
+  double try_at(const Rungs& rungs) {
+    const auto [down, across] = rungs;
+    if (std::min(down, across) < 0 || down >= std::ssize(heights_) ||
+        across >= std::ssize(widths_)) {
+      return HUGE_VAL;
+    }
+    const auto index = static_cast<std::size_t>(down * std::ssize(widths_) + across);
+    if (is_seen_[index]) return HUGE_VAL;
+    is_seen_[index] = true;
+    Priced priced = price_(tiling_at(rungs));
+    const double seconds = priced.seconds;
+    if (seconds < best_.seconds) {
+      best_ = std::move(priced);
+      best_rungs_ = rungs;
+    }
+    return seconds;
+  }
+
+  /// From the whole, halves the longer side until that is clearly for the worse.
+  void try_squares(double least_tiles) {
+    for (Rungs rungs;;) {
+      const Tiling tiling = tiling_at(rungs);
+      const double tiles =
+          static_cast<double>(tiles_down(tiling)) * static_cast<double>(tiles_across(tiling));
+      const double seconds = try_at(rungs);
+      if (seconds > 1.3 * best_.seconds && tiles >= least_tiles) return;
+      if (tiling.tile_rows == 1 && tiling.tile_cols == 1) return;
+      if (tiling.tile_rows >= tiling.tile_cols) {
+        rungs.down = std::min(rungs.down + octave, std::ssize(heights_) - 1);
+      } else {
+        rungs.across = std::min(rungs.across + octave, std::ssize(widths_) - 1);
+      }
     }
   }
-  return best;
+
+  void try_around(Rungs centre, Index steps, Index stride) {
+    for (Index i = -steps; i <= steps; ++i) {
+      for (Index j = -steps; j <= steps; ++j) {
+        try_at({.down = centre.down + i * stride, .across = centre.across + j * stride});
+      }
+    }
+  }
+
+  Tiling whole_;
+  Price price_;
+  std::vector<Index> heights_, widths_;
+  std::vector<bool> is_seen_;
+  Priced best_;
+  Rungs best_rungs_;
+};
+
+Priced search(Tiling whole, double least_tiles, ShapeSearch::Price price) {
+  return ShapeSearch(std::move(whole), std::move(price)).best(least_tiles);
 }
 
 /// So many that each member's region is as square as it can be, and lies in one strip if the
@@ -343,8 +390,10 @@ class Tiler {
     for (const Bidder& bidder : team) {
       std::optional<Bid> bid = bid_for(job_, tiling, bidder);
       if (!bid) continue;
-      // Tiles are whole, so on average a member stands idle for half of one at the end.
-      bid->timing.ends += bid->timing.period / 2;
+      // Tiles are whole, so on average a member stands idle for half of one at the end. And where
+      // two regions meet, both members need the same panels.
+      const TileSeconds tile = tile_seconds(bid->route, *bidder.member->device, bidder.pace);
+      bid->timing.ends += bid->timing.period / 2 + tile.a + tile.b;
       bids.emplace_back(index_of(bidder), *bid);
     }
     const auto first_done = [](const auto& entry) {

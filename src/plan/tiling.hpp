@@ -71,7 +71,14 @@ struct Route {
   double input_bytes = 0, output_bytes = 0; ///< that travel for a whole tile, besides its panels
   Index band_rows = 1; ///< it takes tiles column by column, in bands of so many rows of them
   double part = 1;     ///< of the output, that it is meant to compute
+
+  bool operator==(const Route&) const = default;
 };
+
+constexpr Index bytes_of_slots(const Route& route) {
+  return route.a_slots * route.a_slot_bytes + route.b_slots * route.b_slot_bytes +
+         route.tile_slots * route.tile_slot_bytes;
+}
 
 /// A batch is one column, with a row for each product.
 struct Tiling {
@@ -79,6 +86,8 @@ struct Tiling {
   Index tile_rows = 0, tile_cols = 0;
   std::vector<std::optional<Route>> routes; ///< for each member; none for one that is left out
   Index strips = 1; ///< of rows of tiles, along which the members' regions lie side by side
+
+  bool operator==(const Tiling&) const = default;
 };
 
 /// The rows of tiles.
