@@ -123,7 +123,7 @@ class Worker {
   Finding check(const Request& request, const plan::Plan& plan) {
     const tune::Check check =
         tune::awkward_checks(plan.steps.front().kernel, request.subject).at(request.check);
-    const auto fault = tune::run_check(check, engine());
+    const auto fault = tune::run_check(check, context_.raw()->team);
     if (!fault) return {};
     return {.outcome = Outcome::wrong, .note = fmt::format("{}: {}", describe(check), *fault)};
   }

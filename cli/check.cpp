@@ -8,7 +8,7 @@ namespace gemmsmith::cli {
 
 int check(const CommonOptions& common) {
   const runtime::Device& device = runtime::all_devices().at(runtime::find_device(common.device));
-  execute::Engine engine(runtime::open_queue(device), 0);
+  execute::Team team(runtime::open_queue(device));
 
   // Each line goes out before its check runs, so that a driver's crash shows where it happened.
   std::FILE* const report = common.json ? stderr : stdout;
@@ -19,7 +19,7 @@ int check(const CommonOptions& common) {
     const std::string name = tune::describe(check);
     fmt::print(report, "{:<83} ", name);
     std::fflush(report);
-    const auto failure = tune::run_check(check, engine);
+    const auto failure = tune::run_check(check, team);
     fmt::print(report, "{}\n", failure ? "FAILED: " + *failure : "ok");
     results.push_back({{"name", name}, {"passed", !failure}, {"failure", failure.value_or("")}});
     if (failure) ++failed;

@@ -28,11 +28,12 @@ file(GLOB device_sources CONFIGURE_DEPENDS api/*.cpp execute/*.cpp kernels/*.cpp
 list(REMOVE_ITEM device_sources ${host_sources})
 list(FILTER device_sources EXCLUDE REGEX "/support/(main|traits)[.]cpp$")
 if(GEMMSMITH_SANITIZE STREQUAL "thread")
-  list(FILTER device_sources INCLUDE REGEX "/support/|/(queue|program_cache|tolerance)_test")
+  list(FILTER device_sources INCLUDE REGEX "/support/|/(queue|program_cache|streaming|tolerance)_test")
 endif()
 add_executable(device_tests ${device_sources})
 target_link_libraries(device_tests PRIVATE test_support)
-foreach(function clCreateBuffer clCreateProgramWithSource clEnqueueNDRangeKernel)
+foreach(function clCreateBuffer clCreateProgramWithSource clEnqueueNDRangeKernel
+    clEnqueueReadBuffer clEnqueueWriteBuffer)
   target_link_options(device_tests PRIVATE LINKER:--wrap=${function})
 endforeach()
 
@@ -74,7 +75,7 @@ set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
 set(few_configs GEMMSMITH_TEST_CONFIGS=3)
 
 if(GEMMSMITH_SANITIZE STREQUAL "thread")
-  add_suite(threads COMMAND ${device} --gtest_filter=Queue.*:ProgramCache.*:Tolerance.*Threads*)
+  add_suite(threads COMMAND ${device} --gtest_filter=Queue.*:ProgramCache.*:Tolerance.*Threads*:Streaming.*:Team.*-*EveryKind*)
   add_suite(first-use COMMAND $<TARGET_FILE:first_use>)
   return()
 endif()

@@ -231,7 +231,7 @@ GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context*
 GEMMSMITH_API gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context,
                                                             size_t device,
                                                             gemmsmith_memory_use* use);
-/* Frees the memory that the context keeps for later calls. It does not wait for queued work. */
+/* Frees the memory that the context keeps for later calls, after waiting for its queues. */
 GEMMSMITH_API gemmsmith_status gemmsmith_context_trim(gemmsmith_context* context);
 
 /* c = activation(alpha * a * b + beta * c + bias). a and b have one type. c, c_input and the bias

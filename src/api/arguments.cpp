@@ -187,6 +187,37 @@ gemmsmith_context_options read_context_options(const gemmsmith_context_options* 
   return *options;
 }
 
+std::vector<double> read_shares(const gemmsmith_context_options& options,
+                                std::span<const runtime::Queue> queues) {
+  std::vector<double> shares;
+  if (options.share_count == 0) {
+    if (options.reproducible == 0) return shares;
+    for (const runtime::Queue& queue : queues)
+      shares.push_back(core::peak_flops(queue.device.traits, Type::f32));
+  } else if (options.share_count != queues.size()) {
+    refuse("the split has {} shares, but must have {}: one for each device", options.share_count,
+           queues.size());
+  } else if (options.shares == nullptr) {
+    refuse("options' share_count is {}, but shares is null", options.share_count);
+  } else {
+    shares.assign(options.shares, options.shares + options.share_count);
+  }
+  for (const double share : shares) {
+    if (!std::isfinite(share) || share < 0)
+      refuse("a share is {}, but must be a finite number, zero or more", share);
+  }
+  const double largest = std::ranges::max(shares);
+  if (largest == 0) refuse("every share is 0, but some device must have more");
+  // So that their sum cannot overflow.
+  for (double& share : shares) share /= largest;
+  return shares;
+}
+
+execute::ProgressHandler read_progress(const gemmsmith_gemm_options* options) {
+  const gemmsmith_gemm_options chosen = chosen_options(options);
+  return {.tell = chosen.progress, .user = chosen.progress_user};
+}
+
 execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,
                         const gemmsmith_gemm_options* options, execute::Stacks* stacks) {
   const gemmsmith_gemm_options chosen = chosen_options(options);

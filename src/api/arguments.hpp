@@ -9,6 +9,13 @@ namespace gemmsmith::api {
 /// Null stands for the defaults.
 gemmsmith_context_options read_context_options(const gemmsmith_context_options* options);
 
+/// One for each of the queues. Under `reproducible`, the estimates stand in for any that are
+/// missing.
+std::vector<double> read_shares(const gemmsmith_context_options& options,
+                                std::span<const runtime::Queue> queues);
+
+execute::ProgressHandler read_progress(const gemmsmith_gemm_options* options);
+
 /// Checks what only the C structs can get wrong; execute::validated checks the rest. Without
 /// `stacks` to fill, it refuses a batch.
 execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const gemmsmith_view* c,

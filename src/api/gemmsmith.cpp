@@ -24,7 +24,7 @@ gemmsmith_status with_result(gemmsmith_context* context, gemmsmith_result** resu
     if (context == nullptr) core::refuse("context is null");
     // Made first, so that nothing can fail once the work is queued.
     auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
-    auto completion = multiply(context->engine);
+    auto completion = multiply(context->team);
     if (made) {
       *made = {.completion = std::move(completion), .queue = context->queue};
       *result = made.release();
@@ -39,8 +39,20 @@ gemmsmith_status with_operand(gemmsmith_context* context, gemmsmith_operand** op
     if (operand == nullptr) core::refuse("operand is null, but must point to where to store one");
     *operand = nullptr;
     if (context == nullptr) core::refuse("context is null");
-    *operand = new gemmsmith_operand{prepare(context->engine)};
+    *operand = new gemmsmith_operand{prepare(context->team)};
   });
+}
+
+std::vector<runtime::Queue> queues_for(const gemmsmith_context_options& options) {
+  std::vector<runtime::Queue> queues;
+  for (cl_command_queue queue : std::span{options.queues, options.queue_count})
+    queues.push_back(runtime::adopt_queue(queue));
+  if (!queues.empty()) return queues;
+  for (const std::size_t index :
+       runtime::find_devices(options.device != nullptr ? options.device : "")) {
+    queues.push_back(runtime::open_queue(runtime::all_devices().at(index)));
+  }
+  return queues;
 }
 
 } // namespace
@@ -59,17 +71,15 @@ gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* optio
     if (context == nullptr) core::refuse("context is null, but must point to where to store one");
     *context = nullptr;
     const gemmsmith_context_options chosen = api::read_context_options(options);
-    const char* const device = chosen.device != nullptr ? chosen.device : "";
-    const runtime::Queue queue =
-        chosen.queue_count > 0
-            ? runtime::adopt_queue(chosen.queues[0])
-            : runtime::open_queue(runtime::all_devices().at(runtime::find_device(device)));
+    const std::vector<runtime::Queue> queues = queues_for(chosen);
     const auto limit = static_cast<core::Index>(
         std::min<std::uint64_t>(chosen.memory_limit, std::numeric_limits<core::Index>::max()));
     const auto folder = chosen.reproducible == 1 ? std::filesystem::path{} : store::data_folder();
-    *context =
-        new gemmsmith_context{.engine = {queue, limit, folder},
-                              .queue = std::make_shared<const cl::CommandQueue>(queue.commands)};
+    const execute::Team::Options for_team{
+        .memory_limit = limit, .data_folder = folder, .shares = api::read_shares(chosen, queues)};
+    *context = new gemmsmith_context{
+        .team = {queues, for_team},
+        .queue = std::make_shared<const cl::CommandQueue>(queues.front().commands)};
   });
 }
 
@@ -79,18 +89,51 @@ cl_command_queue gemmsmith_context_queue(const gemmsmith_context* context) {
   return context != nullptr ? context->engine.queue().commands() : nullptr;
 }
 
+size_t gemmsmith_context_device_count(const gemmsmith_context* context) {
+  return context != nullptr ? context->team.size() : 0;
+}
+
 const char* gemmsmith_context_device_name(const gemmsmith_context* context, size_t device) {
-  return context != nullptr && device == 0 ? context->engine.device().name.c_str() : "";
+  if (device >= gemmsmith_context_device_count(context)) return "";
+  return context->team.engine(device).device().name.c_str();
+}
+
+gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context, size_t device,
+                                              gemmsmith_memory_use* use) {
+  return guarded([&] {
+    if (context == nullptr) core::refuse("context is null");
+    if (device >= context->team.size()) {
+      core::refuse("device is {}, but must be below {}, the context's count", device,
+                   context->team.size());
+    }
+    const auto [bytes, peak_bytes, pinned_bytes, allocations] =
+        context->team.engine(device).pool().use();
+    const gemmsmith_memory_use filled{.struct_size = api::sized(use, "use").struct_size,
+                                      .bytes = static_cast<uint64_t>(bytes),
+                                      .peak_bytes = static_cast<uint64_t>(peak_bytes),
+                                      .pinned_bytes = static_cast<uint64_t>(pinned_bytes),
+                                      .allocations = static_cast<uint64_t>(allocations)};
+    std::memcpy(use, &filled, std::min(filled.struct_size, sizeof filled));
+  });
+}
+
+gemmsmith_status gemmsmith_context_trim(gemmsmith_context* context) {
+  return guarded([&] {
+    if (context == nullptr) core::refuse("context is null");
+    for (std::size_t device = 0; device < context->team.size(); ++device)
+      context->team.engine(device).trim();
+  });
 }
 
 gemmsmith_status gemmsmith_gemm(gemmsmith_context* context, const gemmsmith_view* a,
                                 const gemmsmith_view* b, const gemmsmith_view* c,
                                 const gemmsmith_gemm_options* options, gemmsmith_result** result) {
-  return with_result(context, result, [&](execute::Engine& engine) {
+  return with_result(context, result, [&](execute::Team& team) {
     execute::Stacks stacks;
     const execute::Call call = api::read_call(a, b, c, options, &stacks);
-    return is_batch(stacks) ? engine.multiply(call, stacks)
-                            : engine.multiply(call, result != nullptr);
+    const execute::ProgressHandler progress = api::read_progress(options);
+    return is_batch(stacks) ? team.multiply(call, stacks, progress)
+                            : team.multiply(call, result != nullptr, progress);
   });
 }
 
@@ -98,25 +141,25 @@ gemmsmith_status gemmsmith_gemm_grouped(gemmsmith_context* context,
                                         const gemmsmith_product* products, size_t count,
                                         const gemmsmith_gemm_options* options,
                                         gemmsmith_result** result) {
-  return with_result(context, result, [&](execute::Engine& engine) {
-    return engine.multiply(api::read_group(products, count, options));
+  return with_result(context, result, [&](execute::Team& team) {
+    return team.multiply(api::read_group(products, count, options), api::read_progress(options));
   });
 }
 
 gemmsmith_status gemmsmith_pack(gemmsmith_context* context, const gemmsmith_view* matrix,
                                 gemmsmith_side side, const gemmsmith_pack_options* options,
                                 gemmsmith_operand** operand) {
-  return with_operand(context, operand, [&](execute::Engine& engine) {
-    return execute::prepare_operand(engine, api::read_preparation(matrix, side, options));
+  return with_operand(context, operand, [&](execute::Team& team) {
+    return execute::prepare_operand(team, api::read_preparation(matrix, side, options));
   });
 }
 
 gemmsmith_status gemmsmith_compress(gemmsmith_context* context, const gemmsmith_view* matrix,
                                     gemmsmith_side side, const gemmsmith_compress_options* options,
                                     gemmsmith_operand** operand) {
-  return with_operand(context, operand, [&](execute::Engine& engine) {
+  return with_operand(context, operand, [&](execute::Team& team) {
     const auto [request, compression] = api::read_compression(matrix, side, options);
-    return execute::compress_operand(engine, request, compression);
+    return execute::compress_operand(team, request, compression);
   });
 }
 
@@ -158,6 +201,7 @@ cl_event gemmsmith_result_event(const gemmsmith_result* result) {
 
 const char* gemmsmith_result_plan(const gemmsmith_result* result) {
   if (result == nullptr) return "";
+  if (!result->completion.summary.empty()) return result->completion.summary.c_str();
   return result->completion.plan ? result->completion.plan->summary.c_str() : "nothing to do";
 }
 
@@ -167,6 +211,13 @@ gemmsmith_precision gemmsmith_result_precision(const gemmsmith_result* result) {
 
 double gemmsmith_result_error_estimate(const gemmsmith_result* result) {
   return result != nullptr ? result->completion.error_estimate.value_or(-1) : -1;
+}
+
+double gemmsmith_result_share(const gemmsmith_result* result, size_t device) {
+  if (result == nullptr) return 0;
+  const std::vector<double>& shares = result->completion.shares;
+  if (shares.empty()) return device == 0 ? 1 : 0;
+  return device < shares.size() ? shares[device] : 0;
 }
 
 void gemmsmith_result_destroy(gemmsmith_result* result) { delete result; }

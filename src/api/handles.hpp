@@ -1,10 +1,11 @@
 // What lies behind the opaque handles of gemmsmith.h.
 #pragma once
 
-#include "execute/engine.hpp"
+#include "execute/team.hpp"
 
 struct gemmsmith_context {
-  gemmsmith::execute::Engine engine;
+  gemmsmith::execute::Team team;
+  gemmsmith::execute::Engine& engine = team.engine(); ///< the first device's
   /// For results to share. A reference of their own would cost a flush at each release.
   std::shared_ptr<const cl::CommandQueue> queue;
 };

@@ -57,6 +57,12 @@ inline bool touches_host(const Call& call) {
          call.out.host != nullptr || call.bias.host != nullptr;
 }
 
+/// Whether any device could compute it.
+inline bool is_all_on_host(const Call& call) {
+  return call.a.buffer == nullptr && call.b.buffer == nullptr && call.c.buffer == nullptr &&
+         call.out.buffer == nullptr && call.bias.buffer == nullptr;
+}
+
 inline bool reads_c(const Call& call) { return call.beta != 0.0; }
 
 /// Whether writing the output destroys a C that the call reads.

@@ -50,6 +50,10 @@ void Tally::add(const Completion& panel, const std::optional<Norms>& norms, bool
   if (is_last_pass) norms_->reference = std::hypot(norms_->reference, norms->reference);
 }
 
+void Tally::merge(const Tally& other) {
+  if (other.completion_.plan) add(other.completion_, other.norms_);
+}
+
 Completion Tally::completion() const {
   Completion completion = completion_;
   if (norms_) completion.error_estimate = relative_error(*norms_);
@@ -71,7 +75,8 @@ bool Checker::can_check(const Call& call) {
 
 Checker::Checker(Executor& executor, Index budget_bytes, Services services)
     : device_(executor.queue().device.traits), budget_bytes_(budget_bytes),
-      services_(std::move(services)), prober_(executor.queue(), executor.programs()) {}
+      services_(std::move(services)),
+      prober_(executor.queue(), executor.programs(), executor.pool()) {}
 
 void Checker::run(const Call& call, Pass pass, Tally& tally) {
   // Before the lock, since another thread may complete these events only after a call of its own.
@@ -126,6 +131,11 @@ void Checker::pin(const core::Problem& problem) {
   Shortcuts only;
   if (problem.shortcut) only.push_back({.precision = *problem.shortcut, .typical_error = 0});
   choices_.put(full, std::make_shared<const Shortcuts>(only));
+}
+
+void Checker::trim() {
+  const std::scoped_lock lock(mutex_);
+  prober_.trim();
 }
 
 std::optional<Precision> Checker::shortcut_for(const Call& call) {

@@ -18,6 +18,9 @@ class Tally {
   void add(const Completion& panel, const std::optional<Norms>& norms = {},
            bool is_last_pass = true);
 
+  /// Adds other panels of the same call, which are complete.
+  void merge(const Tally& other);
+
   /// A shortcut that missed in one panel would probably miss in the next.
   void note_miss() { has_missed_ = true; }
   [[nodiscard]] bool has_missed() const { return has_missed_; }
@@ -59,6 +62,9 @@ class Checker {
   /// From now on, whatever the tolerance, the problem's first attempt is with its own shortcut, or
   /// with none if it has none.
   void pin(const core::Problem& problem);
+
+  /// Frees its memory.
+  void trim();
 
  private:
   static constexpr std::size_t remembered_choices = 1024;

@@ -14,6 +14,9 @@ struct Completion {
   std::shared_ptr<const PreparedPlan> plan;
   Precision precision = Precision::f32;
   std::optional<double> error_estimate{}; ///< under a tolerance, where the check could run
+  /// Each device's part of the call, where several might have had one.
+  std::vector<double> shares{};
+  std::string summary{}; ///< where there is more to say than the plan's own
 };
 
 } // namespace gemmsmith::execute

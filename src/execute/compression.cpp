@@ -2,7 +2,6 @@
 
 #include "core/quantiser.hpp"
 #include "core/text.hpp"
-#include "execute/host_copy.hpp"
 #include "execute/locator.hpp"
 
 namespace gemmsmith::execute {
@@ -60,30 +59,30 @@ PreparedOperand allocate(const runtime::Queue& queue, const Preparation& request
 }
 
 /// Part of the matrix where the host can read it: in place, or else in `copy`.
-Operand on_host(Engine& engine, Preparation part, std::vector<std::byte>& copy) {
+Operand on_host(Team& team, Preparation part, std::vector<std::byte>& copy) {
   if (part.matrix.host != nullptr) return part.matrix;
   const Layout& layout = part.matrix.layout;
   copy.resize(static_cast<std::size_t>(layout.rows * layout.cols * core::size_of(part.type)));
   const Operand host{
       .host = copy.data(),
       .layout = core::dense_operand(layout.rows, layout.cols, core::is_column_major(layout))};
-  engine.multiply(copy_call(part, host));
+  team.multiply(copy_call(part, host));
   return host;
 }
 
 } // namespace
 
-PreparedOperand compress_operand(Engine& engine, const Preparation& request,
+PreparedOperand compress_operand(Team& team, const Preparation& request,
                                  core::Compression compression) {
-  const runtime::Queue& queue = engine.queue();
-  check_request(request, engine.device());
+  const runtime::Queue& queue = team.engine().queue();
+  check_request(request, queue.device.traits);
   check_form(request.type, compression);
   if (core::is_empty(request.matrix.layout)) return allocate(queue, request, compression);
 
   Call reading = copy_call(request, {});
   Locator(queue).locate(reading, Role::c);
   PreparedOperand operand = allocate(queue, request, compression);
-  wait_for_earlier_work(queue, request.wait_list);
+  runtime::wait_for_earlier_work(queue, request.wait_list);
 
   const Layout source = along(request.side, reading.c.layout);
   const Index pitch = along(request.side, operand.layout).row_stride;
@@ -98,7 +97,7 @@ PreparedOperand compress_operand(Engine& engine, const Preparation& request,
     Preparation part = request;
     part.matrix.layout =
         along(request.side, core::sub_matrix(source, start.m, start.k, size.m, size.k));
-    const Operand host = on_host(engine, part, copy);
+    const Operand host = on_host(team, part, copy);
     if (const auto bad = quantiser.take(host.host, along(request.side, host.layout))) {
       const Index line = start.m + bad->line, step = start.k + bad->step;
       const bool is_left = request.side == Side::left;

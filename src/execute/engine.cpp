@@ -1,7 +1,6 @@
 #include "execute/engine.hpp"
 
 #include "core/log.hpp"
-#include "execute/validate.hpp"
 
 #include <utility>
 
@@ -9,13 +8,6 @@ namespace gemmsmith::execute {
 namespace {
 
 constexpr Index least_useful_scratch = Index{64} << 10;
-
-/// Some drivers start nothing until a flush, whose microsecond or two only short work would notice.
-constexpr double seconds_worth_a_flush = 1e-4;
-
-void require_support(const Call& call, const core::DeviceTraits& device) {
-  for (const Role role : all_roles) plan::require_support(element_type(call, role), device);
-}
 
 /// Narrows `constraints` so that the next plan avoids the cause of `failure`; false if none can.
 bool avoid(const KernelFailure& failure, plan::Constraints& constraints) {
@@ -35,69 +27,25 @@ Engine::Engine(const runtime::Queue& queue, Index memory_limit, std::filesystem:
     : budget_(plan::budget_for(queue.device.traits, memory_limit)),
       knowledge_(queue.device.traits, std::move(data_folder)),
       known_answers_(queue.device, disk_cache),
-      executor_(queue, std::move(disk_cache), budget_.scratch), stager_(queue, budget_.staging),
+      executor_(queue, std::move(disk_cache), budget_.scratch),
       checker_(executor_, budget_.checking,
                {.enqueue = [this](const Call& call) { return enqueue(call, true); },
                 .constraints = [this] { return constraints(); }}),
-      batcher_(queue, budget_, stager_,
+      batcher_(executor_, budget_,
                {.enqueue = [this](const Call& call) { return enqueue(call, true); },
-                .run = [this](const Call& call, Tally& tally) { run(call, tally); },
+                .run = [this](const Call& call,
+                              Tally& tally) { run(call, Checker::Pass::whole, tally); },
                 .constraints = [this] { return constraints(); }}) {}
 
-Completion Engine::multiply(const Call& call, bool wants_event) {
-  require_support(call, device());
-  const Call valid = validated(call, queue());
-
-  Completion completion;
-  if (changes_nothing(valid)) {
-    completion = nothing_to_do(valid);
-  } else if (touches_host(valid) || valid.accuracy.tolerance()) {
-    Tally tally;
-    run(valid, tally);
-    completion = tally.completion();
-  } else {
-    completion = enqueue(valid, wants_event || touches_host(call));
-  }
-  hand_over(completion, touches_host(call));
-  return completion;
+double Engine::seconds_preparing() {
+  return programs().seconds_building() + known_answers_.seconds_probing();
 }
 
-Completion Engine::multiply(const Call& call, const Stacks& stacks) {
-  require_support(call, device());
-  const std::vector<Series> batch = series_of(call, stacks, queue());
-  const Completion completion = batch.empty() ? nothing_to_do(call) : batcher_.run(batch);
-  hand_over(completion, touches_host(call));
-  return completion;
-}
-
-Completion Engine::multiply(const Group& group) {
-  bool is_on_host = false;
-  Group checked = group;
-  checked.product = [&](Index index) {
-    const Call call = group.product(index);
-    require_support(call, device());
-    is_on_host = is_on_host || touches_host(call);
-    return call;
-  };
-  const std::vector<Series> buckets = series_of(checked, queue());
-  const Completion completion =
-      buckets.empty() ? nothing_to_do(group.common) : batcher_.run(buckets);
-  hand_over(completion, is_on_host);
-  return completion;
-}
-
-Completion Engine::nothing_to_do(const Call& call) const {
-  return {.event = runtime::enqueue_marker(queue(), call.wait_list),
-          .plan = nullptr,
-          .precision = core::precision_of(call.types.sum),
-          .error_estimate = call.accuracy.tolerance() ? std::optional{0.0} : std::nullopt};
-}
-
-void Engine::hand_over(const Completion& completion, bool is_on_host) const {
-  // A host operand that is never read still makes this a call that returns finished.
-  if (is_on_host) runtime::wait_for(completion.event);
-  // The work is queued whatever this returns, and the next wait reports a broken queue.
-  if (completion.plan && completion.plan->seconds > seconds_worth_a_flush) queue().commands.flush();
+void Engine::trim() {
+  checker_.trim();
+  batcher_.trim();
+  executor_.trim();
+  pool().trim();
 }
 
 void Engine::replay(const core::Problem& problem, const plan::Plan& plan) {
@@ -118,22 +66,12 @@ std::shared_ptr<const PreparedPlan> Engine::prepare(const plan::Plan& plan,
   return std::make_shared<const PreparedPlan>(executor_.prepare(plan, problem));
 }
 
-void Engine::run(const Call& call, Tally& tally) {
-  const auto run_in_buffers = [&](const Call& part, Checker::Pass pass) {
-    if (call.accuracy.tolerance()) {
-      checker_.run(part, pass, tally);
-    } else {
-      tally.add(enqueue(part, true));
-    }
-  };
-  if (!touches_host(call)) {
-    run_in_buffers(call, Checker::Pass::whole);
-    return;
+void Engine::run(const Call& call, Checker::Pass pass, Tally& tally) {
+  if (call.accuracy.tolerance()) {
+    checker_.run(call, pass, tally);
+  } else {
+    tally.add(enqueue(call, true));
   }
-  stager_.run(call, [&](const Call& panel, const core::Block& block) {
-    run_in_buffers(panel, Checker::pass_of(block, call));
-    runtime::wait_for(tally.completion().event);
-  });
 }
 
 Completion Engine::enqueue(const Call& call, bool wants_event) {

@@ -4,10 +4,7 @@
 #include "execute/checker.hpp"
 #include "execute/completion.hpp"
 #include "execute/executor.hpp"
-#include "execute/group.hpp"
 #include "execute/known_answers.hpp"
-#include "execute/stack.hpp"
-#include "execute/stager.hpp"
 #include "plan/budget.hpp"
 #include "store/knowledge.hpp"
 #include "store/shape_log.hpp"
@@ -17,8 +14,8 @@
 
 namespace gemmsmith::execute {
 
-/// All that lies behind a context: it checks a call, finds a plan that works and runs it.
-/// Thread-safe.
+/// Computes validated calls whose operands are in one device's buffers: it finds a plan that works
+/// and runs it. Thread-safe.
 class Engine {
  public:
   /// `data_folder` holds what was tuned and trained. Without one, only what ships counts.
@@ -29,17 +26,23 @@ class Engine {
   [[nodiscard]] const core::DeviceTraits& device() const { return queue().device.traits; }
   [[nodiscard]] const plan::Budget& budget() const { return budget_; }
   [[nodiscard]] runtime::ProgramCache& programs() { return executor_.programs(); }
+  [[nodiscard]] runtime::Pool& pool() { return executor_.pool(); }
 
   /// The budget, and the kernels that have failed so far.
   plan::Constraints constraints();
 
-  /// Unless `wants_event`, the completion's event may be null.
-  Completion multiply(const Call& call, bool wants_event = true);
+  /// Queues a call, and checks no tolerance. Unless `wants_event`, the event may be null.
+  Completion enqueue(const Call& call, bool wants_event);
 
-  /// A batch, of whose matrices `call` has the size and the strides.
-  Completion multiply(const Call& call, const Stacks& stacks);
+  /// At any accuracy.
+  void run(const Call& call, Checker::Pass pass, Tally& tally);
+  void run(const Series& series, Outcome& outcome) { batcher_.run(series, outcome); }
 
-  Completion multiply(const Group& group);
+  /// What its calls have spent so far on building and probing kernels.
+  [[nodiscard]] double seconds_preparing();
+
+  /// Waits for the queue, and frees all memory that no call is using.
+  void trim();
 
   /// From now on `problem` runs by `plan`, for as long as the engine remembers it. A plan that
   /// cannot be built is an error here, not a reason to fall back. Under a tolerance, the problem's
@@ -51,10 +54,6 @@ class Engine {
   static constexpr std::size_t remembered_plans = 1024;
 
   std::shared_ptr<const PreparedPlan> prepare(const plan::Plan& plan, const core::Problem& problem);
-  [[nodiscard]] Completion nothing_to_do(const Call& call) const;
-  void hand_over(const Completion& completion, bool is_on_host) const;
-  void run(const Call& call, Tally& tally);
-  Completion enqueue(const Call& call, bool wants_event);
   Completion plan_and_enqueue(const Call& call, const core::Problem& problem, bool wants_event,
                               std::optional<KernelFailure> failure);
   void note_fallback(const KernelFailure& failure, const plan::Constraints& constraints,
@@ -66,7 +65,6 @@ class Engine {
   store::ShapeLog shape_log_ = store::ShapeLog::from_environment();
   KnownAnswers known_answers_;
   Executor executor_;
-  Stager stager_;
   Checker checker_;
   Batcher batcher_;
   core::LruCache<core::Problem, const PreparedPlan, core::ProblemHash> plans_{remembered_plans};

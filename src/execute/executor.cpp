@@ -87,7 +87,8 @@ std::vector<Entry> entries_of(const cl::Program& built, const kernels::Program& 
 }
 
 Executor::Executor(const runtime::Queue& queue, runtime::DiskCache disk_cache, Index scratch_budget)
-    : queue_(queue), programs_(queue, std::move(disk_cache)), scratch_(scratch_budget) {}
+    : queue_(queue), programs_(queue, std::move(disk_cache)), pool_(queue),
+      scratch_(pool_, scratch_budget) {}
 
 std::vector<Entry> Executor::build(const kernels::Kernel& kernel, const core::Problem& problem) {
   const core::DeviceTraits& device = queue_.device.traits;
@@ -194,12 +195,20 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
       core::for_each_panel(step.region, step.panel, enqueue_panel);
     } catch (const Error& error) {
       // Some drivers allocate a buffer only at its first use.
-      if (error.status() == Status::out_of_memory) scratch_.release();
+      if (error.status() == Status::out_of_memory) scratch_.give_up().retire();
       chain.abandon();
       fail_launch(error, step, is_repairing, progress, call, plan.scratch_bytes);
     }
   }
   return std::move(chain.latest());
+}
+
+void Executor::trim() {
+  std::unique_lock lock(enqueuing_);
+  const cl::Event end_of_use = runtime::enqueue_marker(queue_, {});
+  scratch_.give_up().retire(end_of_use);
+  lock.unlock();
+  runtime::wait_for(end_of_use);
 }
 
 } // namespace gemmsmith::execute

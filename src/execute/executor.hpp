@@ -68,6 +68,7 @@ class Executor {
 
   [[nodiscard]] const runtime::Queue& queue() const { return queue_; }
   [[nodiscard]] runtime::ProgramCache& programs() { return programs_; }
+  [[nodiscard]] runtime::Pool& pool() { return pool_; }
 
   /// Throws KernelFailure.
   PreparedPlan prepare(const plan::Plan& plan, const core::Problem& problem);
@@ -76,6 +77,9 @@ class Executor {
   /// may be null. Throws KernelFailure or PartlyDone for a launch that the driver refuses.
   cl::Event enqueue(const PreparedPlan& plan, const Call& call, bool wants_event);
 
+  /// Frees the scratch, once the queued calls that use it are complete.
+  void trim();
+
  private:
   std::vector<Entry> build(const kernels::Kernel& kernel, const core::Problem& problem);
   PreparedPlan::Pass build_pass(const plan::Step& step, const core::Problem& pass);
@@ -83,6 +87,7 @@ class Executor {
 
   runtime::Queue queue_;
   runtime::ProgramCache programs_;
+  runtime::Pool pool_;
 
   /// Keeps a call's arguments with its launches, and its launches together around the scratch.
   std::mutex enqueuing_;

@@ -1,6 +1,7 @@
 #include "execute/known_answers.hpp"
 
 #include "core/log.hpp"
+#include "core/stopwatch.hpp"
 #include "execute/executor.hpp"
 #include "kernels/common/packing.hpp"
 #include "plan/planner.hpp"
@@ -200,6 +201,7 @@ std::string KnownAnswers::verdict(const std::string& reliance, const kernels::Ke
       return verdicts_[subject] = *stored;
   }
 
+  const core::Stopwatch probing;
   // In a context of its own, because a kernel that faults takes its context with it.
   Executor executor(runtime::open_queue(device_), disk_cache_, plan::probe_bytes);
   std::string found;
@@ -209,6 +211,7 @@ std::string KnownAnswers::verdict(const std::string& reliance, const kernels::Ke
     if (error.status() == Status::out_of_memory) throw;
     found = error.what();
   }
+  seconds_probing_ += probing.seconds();
   core::log_info(fmt::format("probed {}: {}", reliance, found));
   const std::string& subject = found == passed ? reliance : own;
   disk_cache_.store(key_of(subject, device_), found);

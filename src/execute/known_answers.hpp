@@ -4,6 +4,7 @@
 #include "runtime/devices.hpp"
 #include "runtime/disk_cache.hpp"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -21,6 +22,8 @@ class KnownAnswers {
   /// Likewise for a kernel that may be sound elsewhere, but that this driver has yet to compile.
   void prove(const kernels::Kernel& kernel, const core::Problem& problem);
 
+  [[nodiscard]] double seconds_probing() const { return seconds_probing_; }
+
  private:
   /// Throws KernelFailure for `kernel` unless `probed` shows that `reliance` holds.
   void require(const std::string& reliance, const kernels::Kernel& probed,
@@ -34,6 +37,7 @@ class KnownAnswers {
   runtime::DiskCache disk_cache_;
   std::mutex mutex_;
   std::map<std::string, std::string> verdicts_;
+  std::atomic<double> seconds_probing_ = 0;
 };
 
 } // namespace gemmsmith::execute

@@ -32,7 +32,8 @@ Index bytes_for(const Layout& copy, Type type, const core::DeviceTraits& device)
   return (reach->last + 1) * core::size_of(type);
 }
 
-PreparedOperand copy_of(Engine& engine, const Preparation& request) {
+PreparedOperand copy_of(Team& team, const Preparation& request) {
+  const Engine& engine = team.engine();
   const Layout layout = aligned_copy_of(request.matrix.layout, request.type);
   const Index bytes = bytes_for(layout, request.type, engine.device());
   const PreparedOperand operand{.type = request.type,
@@ -41,7 +42,7 @@ PreparedOperand copy_of(Engine& engine, const Preparation& request) {
                                 .conjugate = request.matrix.conjugate,
                                 .bytes = bytes};
   const Call copying = copy_call(request, {.buffer = operand.elements(), .layout = layout});
-  runtime::wait_for(engine.multiply(copying).event);
+  runtime::wait_for(team.multiply(copying).event);
   return operand;
 }
 
@@ -67,9 +68,10 @@ Call copy_call(const Preparation& request, const Operand& to) {
   return call;
 }
 
-PreparedOperand prepare_operand(Engine& engine, const Preparation& request) {
+PreparedOperand prepare_operand(Team& team, const Preparation& request) {
+  Engine& engine = team.engine();
   check_request(request, engine.device());
-  PreparedOperand operand = copy_of(engine, request);
+  PreparedOperand operand = copy_of(team, request);
   const auto form = plan::prepacked_form(problem_of(call_with_lines_of(operand, request.side)),
                                          request.accuracy, engine.device(), engine.constraints());
   try {

@@ -1,8 +1,8 @@
 // Making a PreparedOperand. Each function returns finished.
 #pragma once
 
-#include "execute/engine.hpp"
 #include "execute/prepared_operand.hpp"
+#include "execute/team.hpp"
 
 namespace gemmsmith::execute {
 
@@ -21,7 +21,7 @@ void check_request(const Preparation& request, const core::DeviceTraits& device)
 Call copy_call(const Preparation& request, const Operand& to);
 
 /// A copy of the matrix, and the packed form that large products would otherwise make each time.
-PreparedOperand prepare_operand(Engine& engine, const Preparation& request);
+PreparedOperand prepare_operand(Team& team, const Preparation& request);
 
 /// Gives `operand` a packed form in `precision`, which is split_f16 or f16.
 void pack_operand(Engine& engine, PreparedOperand& operand, Side side, Precision precision);

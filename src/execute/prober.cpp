@@ -38,16 +38,23 @@ double relative_error(const Norms& norms) {
   return norms.error == 0 ? 0 : norms.error / norms.reference;
 }
 
-Prober::Prober(runtime::Queue queue, runtime::ProgramCache& programs)
-    : queue_(std::move(queue)), programs_(programs) {}
+Prober::Prober(runtime::Queue queue, runtime::ProgramCache& programs, runtime::Pool& pool)
+    : queue_(std::move(queue)), programs_(programs), pool_(pool) {}
 
 cl_mem Prober::reserve(const plan::CheckSpace& space) {
-  // Queued commands would keep an outgrown buffer alive beside its successor, past the budget.
-  if (space.bytes > buffer_.bytes() && latest_() != nullptr)
-    runtime::wait_for(std::exchange(latest_, {}));
-  memory_ = buffer_.reserve(queue_, space.bytes)();
+  if (space.bytes > lease_.bytes()) {
+    // Queued commands would keep an outgrown buffer alive beside its successor, past the budget.
+    trim();
+    lease_ = pool_.take(runtime::Pool::Purpose::checking, space.bytes, space.bytes);
+  }
+  memory_ = lease_.buffer();
   space_ = space;
   return memory_;
+}
+
+void Prober::trim() {
+  if (latest_() != nullptr) runtime::wait_for(std::exchange(latest_, {}));
+  lease_.retire();
 }
 
 void Prober::take_reference(const Call& call) {

@@ -20,10 +20,13 @@ double relative_error(const Norms& norms);
 /// after another, on either kind of queue. Not thread-safe.
 class Prober {
  public:
-  Prober(runtime::Queue queue, runtime::ProgramCache& programs);
+  Prober(runtime::Queue queue, runtime::ProgramCache& programs, runtime::Pool& pool);
 
   /// The buffer that `space` describes, and that later calls work in.
   cl_mem reserve(const plan::CheckSpace& space);
+
+  /// Frees it, once the commands that use it are complete.
+  void trim();
 
   /// Queues the projection of what `call` should compute, from its operands and the old C.
   void take_reference(const Call& call);
@@ -60,7 +63,8 @@ class Prober {
   std::map<Type, std::vector<Entry>> sketch_kernels_;
   std::map<std::string, Error> failed_builds_; ///< by source, so that no call compiles one again
 
-  runtime::ReusableBuffer buffer_;
+  runtime::Pool& pool_;
+  runtime::Pool::Lease lease_;
   cl_mem memory_ = nullptr;
   plan::CheckSpace space_;
   cl::Event latest_; ///< matters only on an out-of-order queue

@@ -49,19 +49,18 @@ void Progress::add(core::Block block) {
   done_.push_back(block);
 }
 
-void Progress::add_pass(const core::Block& block, const Call& call) {
-  if (core::needs_carry(call.types)) {
-    add_if_last(block, call);
-  } else {
-    add(block);
-  }
+void Progress::add(const Progress& other) {
+  for (const core::Block& block : other.done_) add(block);
 }
 
-void Progress::add_if_last(const core::Block& block, const Call& call) {
+void Progress::add_pass(const core::Block& block, const Call& call) {
   const auto [start, size] = block;
   const Index k = shape_of(call).k;
-  if (start.k + size.k < k) return;
-  add({.start = {.m = start.m, .n = start.n}, .size = {.m = size.m, .n = size.n, .k = k}});
+  if (!core::needs_carry(call.types)) {
+    add(block);
+  } else if (start.k + size.k == k) {
+    add({.start = {.m = start.m, .n = start.n}, .size = {.m = size.m, .n = size.n, .k = k}});
+  }
 }
 
 void Progress::add_within(const core::Block& block, const std::vector<core::Block>& done,

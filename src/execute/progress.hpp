@@ -25,13 +25,11 @@ class PartlyDone : public Error {
 class Progress {
  public:
   void add(core::Block block);
+  void add(const Progress& other);
 
   /// Adds what a pass over `block` of `call` has changed in the output: with a carry, nothing until
   /// the last.
   void add_pass(const core::Block& block, const Call& call);
-
-  /// Adds all of k for the block's part of the output, if the block is the last pass over that.
-  void add_if_last(const core::Block& block, const Call& call);
 
   /// Adds the passes that were `done` of the call that computes `block`.
   void add_within(const core::Block& block, const std::vector<core::Block>& done, const Call& call);

@@ -5,16 +5,14 @@
 namespace gemmsmith::execute {
 
 cl_mem Scratch::reserve(const runtime::Queue& queue, core::Index bytes) {
-  if (bytes <= buffer_.bytes() || buffer_.bytes() == 0) return buffer_.reserve(queue, bytes)();
+  if (bytes <= lease_.bytes()) return lease_.buffer();
 
-  std::erase_if(outgrown_, [](const Outgrown& old) {
-    return runtime::query<CL_EVENT_COMMAND_EXECUTION_STATUS>(old.end_of_use) <= CL_COMPLETE;
-  });
-  outgrown_.push_back({.end_of_use = runtime::enqueue_marker(queue, {}), .bytes = buffer_.bytes()});
-  core::Index held = bytes;
-  for (const Outgrown& old : outgrown_) held += old.bytes;
+  constexpr auto purpose = runtime::Pool::Purpose::scratch;
+  if (lease_) lease_.retire(runtime::enqueue_marker(queue, {}));
   // One of the whole budget is never outgrown, which ends the pile.
-  return buffer_.reserve(queue, held <= budget_bytes_ ? bytes : std::max(bytes, budget_bytes_))();
+  if (pool_->bytes_of(purpose) + bytes > budget_bytes_) bytes = std::max(bytes, budget_bytes_);
+  lease_ = pool_->take(purpose, bytes, 2 * budget_bytes_);
+  return lease_.buffer();
 }
 
 } // namespace gemmsmith::execute

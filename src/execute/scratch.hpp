@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/reusable_buffer.hpp"
+#include "runtime/pool.hpp"
 
-#include <vector>
+#include <utility>
 
 namespace gemmsmith::execute {
 
@@ -10,22 +10,19 @@ namespace gemmsmith::execute {
 /// needed. With the outgrown ones that queued calls still hold, it stays within twice the budget.
 class Scratch {
  public:
-  explicit Scratch(core::Index budget_bytes) : budget_bytes_(budget_bytes) {}
+  Scratch(runtime::Pool& pool, core::Index budget_bytes)
+      : pool_(&pool), budget_bytes_(budget_bytes) {}
 
   /// With undefined contents.
   cl_mem reserve(const runtime::Queue& queue, core::Index bytes);
 
-  void release() { buffer_.release(); }
+  /// Queued commands may still be using it, so it is fit only to be retired.
+  runtime::Pool::Lease give_up() { return std::exchange(lease_, {}); }
 
  private:
-  struct Outgrown {
-    cl::Event end_of_use;
-    core::Index bytes;
-  };
-
+  runtime::Pool* pool_;
   core::Index budget_bytes_;
-  runtime::ReusableBuffer buffer_;
-  std::vector<Outgrown> outgrown_;
+  runtime::Pool::Lease lease_;
 };
 
 } // namespace gemmsmith::execute

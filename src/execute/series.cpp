@@ -28,6 +28,19 @@ Call product_of(const Series& series, Index index) {
   return call;
 }
 
+Series slice_of(const Series& series, Index first, Index count) {
+  Series slice{
+      .call = series.call,
+      .place = [&series, first](Index index, Call& call) { series.place(first + index, call); },
+      .numbers = {number_of(series, first)}};
+  if (series.numbers.size() > 1) {
+    slice.numbers.assign(series.numbers.begin() + first, series.numbers.begin() + first + count);
+  }
+  slice.place(0, slice.call);
+  slice.call.batch.count = count;
+  return slice;
+}
+
 Call envelope_of(const Series& series) {
   if (!core::has_table(series.call.batch)) return series.call;
   Call envelope = product_of(series, 0);

@@ -34,6 +34,9 @@ inline Index number_of(const Series& series, Index index) {
 /// As a call of its own.
 Call product_of(const Series& series, Index index);
 
+/// `count` of its products from `first` on. It refers to `series`.
+Series slice_of(const Series& series, Index first, Index count);
+
 /// The call that plans are made for. With a table, it has the largest sizes and strides, and the
 /// alignment that all matrices share.
 Call envelope_of(const Series& series);

@@ -1,11 +1,11 @@
 #include "runtime/program_cache.hpp"
 
 #include "core/log.hpp"
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "runtime/sha256.hpp"
 
 #include <array>
-#include <chrono>
 #include <mutex>
 #include <utility>
 
@@ -84,6 +84,7 @@ cl::Program ProgramCache::get(const ProgramSource& source, const Rehearsal& rehe
   const std::string key = program_key(source, queue_.device.traits);
   if (const auto known = memory_.find(key)) return *known;
 
+  const core::Stopwatch building;
   const std::scoped_lock lock(build_mutex(key));
   if (const auto built_meanwhile = memory_.find(key)) return *built_meanwhile;
   cl::Program program = load(key, source.options);
@@ -93,6 +94,7 @@ cl::Program ProgramCache::get(const ProgramSource& source, const Rehearsal& rehe
     if (!binary.empty()) disk_.store(key, binary);
   }
   memory_.put(key, std::make_shared<const cl::Program>(program));
+  seconds_building_ += building.seconds();
   return program;
 }
 
@@ -109,7 +111,7 @@ cl::Program ProgramCache::load(const std::string& key, const std::string& option
 }
 
 cl::Program ProgramCache::compile(const ProgramSource& source, const Rehearsal& rehearse) const {
-  const auto start = std::chrono::steady_clock::now();
+  const core::Stopwatch compiling;
   cl_int status = CL_SUCCESS;
   cl::Program program(queue_.context, source.text, /*build=*/false, &status);
   check(status, "creating a program");
@@ -124,8 +126,7 @@ cl::Program ProgramCache::compile(const ProgramSource& source, const Rehearsal& 
     rehearse(program, aside);
     check(aside.commands.finish(), "a first launch");
   }
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  core::log_info(fmt::format("compiled a program in {:.2f} s", took.count()));
+  core::log_info(fmt::format("compiled a program in {:.2f} s", compiling.seconds()));
   return program;
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/disk_cache.hpp"
 #include "runtime/queue.hpp"
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -32,6 +33,9 @@ class ProgramCache {
   /// before the binary is saved, so that the next process finds all of the work done.
   cl::Program get(const ProgramSource& source, const Rehearsal& rehearse);
 
+  /// What has gone so far into compiling and loading, and waiting for others to.
+  [[nodiscard]] double seconds_building() const { return seconds_building_; }
+
  private:
   static constexpr std::size_t programs_in_memory = 256;
 
@@ -41,6 +45,7 @@ class ProgramCache {
   Queue queue_;
   DiskCache disk_;
   core::LruCache<std::string, const cl::Program> memory_{programs_in_memory};
+  std::atomic<double> seconds_building_ = 0;
 };
 
 } // namespace gemmsmith::runtime

@@ -66,6 +66,11 @@ void enqueue_barrier(const Queue& queue, cl_event event) {
         "queuing a wait");
 }
 
+void wait_for_earlier_work(const Queue& queue, std::span<const cl_event> wait_list) {
+  for (cl_event event : wait_list) wait_for(cl::Event(event, /*retainObject=*/true));
+  if (queue.in_order) check(queue.commands.finish(), "waiting for the queue");
+}
+
 void upload(const Queue& queue, const cl::Buffer& to, core::Index offset,
             std::span<const std::byte> from) {
   // A blocking write may return before the data arrives, which an out-of-order queue would expose.

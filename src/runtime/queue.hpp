@@ -31,6 +31,9 @@ cl::Event enqueue_marker(const Queue& queue, std::span<const cl_event> wait_list
 /// Makes all later commands wait for `event`.
 void enqueue_barrier(const Queue& queue, cl_event event);
 
+/// Returns after `wait_list`, and after all that an in-order queue holds.
+void wait_for_earlier_work(const Queue& queue, std::span<const cl_event> wait_list);
+
 /// Both return once the transfer is complete. `offset` is in bytes.
 void upload(const Queue& queue, const cl::Buffer& to, core::Index offset,
             std::span<const std::byte> from);

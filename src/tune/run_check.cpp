@@ -39,7 +39,8 @@ struct Padded {
 /// One check, from its operands to its verdict.
 class Trial {
  public:
-  Trial(const Check& check, execute::Engine& engine) : check_(check), engine_(engine) {
+  Trial(const Check& check, execute::Team& team)
+      : check_(check), team_(team), engine_(team.engine()) {
     const Case& spec = check.spec;
     const auto [m, n, k] = spec.shape;
     const bool multiplies = check.alpha != 0.0;
@@ -130,7 +131,7 @@ class Trial {
   bool compress_b() {
     const core::Compression& compression = check_.variant.weights;
     weights_ = execute::compress_operand(
-        engine_, {.type = b_.type, .matrix = b_.operand(), .side = Side::right}, compression);
+        team_, {.type = b_.type, .matrix = b_.operand(), .side = Side::right}, compression);
     const std::vector<std::byte> bytes = bytes_of(weights_.elements);
     const Matrices held =
         decompressed(bytes, weights_.integers_start, weights_.layout, compression);
@@ -183,7 +184,7 @@ class Trial {
       asked_for = plan::summary(plan);
     }
     const execute::Completion done =
-        check_.spec.batch > 1 ? engine_.multiply(call, stacks()) : engine_.multiply(call);
+        check_.spec.batch > 1 ? team_.multiply(call, stacks()) : team_.multiply(call);
     runtime::wait_for(done.event);
     return !check_.kernel || done.plan->summary == asked_for ? Ran::as_asked : Ran::another_kernel;
   }
@@ -231,6 +232,7 @@ class Trial {
   }
 
   const Check& check_;
+  execute::Team& team_;
   execute::Engine& engine_;
   std::mt19937 random_{1}; // NOLINT(*-random-generator-seed): a failure should repeat
   Padded a_, b_, c_, bias_;
@@ -239,9 +241,9 @@ class Trial {
 
 } // namespace
 
-std::optional<std::string> run_check(const Check& check, execute::Engine& engine) {
+std::optional<std::string> run_check(const Check& check, execute::Team& team) {
   try {
-    return Trial(check, engine).first_fault();
+    return Trial(check, team).first_fault();
   } catch (const Error& error) {
     return error.what();
   }

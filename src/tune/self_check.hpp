@@ -1,7 +1,7 @@
 // Tests of a device and its driver, for `gemmsmith check`.
 #pragma once
 
-#include "execute/engine.hpp"
+#include "execute/team.hpp"
 #include "tune/case.hpp"
 
 #include <complex>
@@ -35,6 +35,6 @@ std::vector<Check> checks_for(const core::DeviceTraits& device);
 std::vector<Check> awkward_checks(const kernels::Kernel& kernel, const core::Subject& subject);
 
 /// What went wrong, if anything. Whatever the check must not read holds NaN.
-std::optional<std::string> run_check(const Check& check, execute::Engine& engine);
+std::optional<std::string> run_check(const Check& check, execute::Team& team);
 
 } // namespace gemmsmith::tune

@@ -95,7 +95,7 @@ TEST(Batches, TakeAnyLayoutAndShareAnyInput) {
 TEST(Batches, HostMatricesOfAnyLayoutGoInPartsThatFitTheLimit) {
   Spy spy;
   spy.largest_allocation = 8 << 10;
-  const Context context("", {.memory_limit = 16 << 10});
+  const Context context = copying_context({.memory_limit = 16 << 10});
   for (const Kind kind : kinds) {
     for (const bool shares : {false, true}) {
       const int before = spy.launches;
@@ -127,8 +127,8 @@ TEST(Batches, HostMatricesOfAnyLayoutGoInPartsThatFitTheLimit) {
 }
 
 TEST(Release, RandomBatchesOnTheHostAndTheDeviceAreRight) {
-  const std::array contexts{Context("", {.memory_limit = 3 << 10}),
-                            Context("", {.memory_limit = 1 << 20})};
+  const std::array contexts{copying_context({.memory_limit = 3 << 10}),
+                            copying_context({.memory_limit = 1 << 20})};
   EXPECT_TRUE(rc::check([&] {
     const auto coin = [] { return between(0, 1) == 1; };
     const auto placement = [&] {
@@ -345,7 +345,7 @@ TEST(Batches, ALongListOfInterleavedOutputsTakesFewLaunchesAndRepeatsWithOneTabl
 
 TEST(Batches, AFailureSaysWhichProductsAreDone) {
   // The limit leaves room for tables of four products.
-  const Context context("", {.memory_limit = 8 << 10});
+  const Context context = copying_context({.memory_limit = 8 << 10});
   const DeviceMatrix ones(context, 2, 2, 1), c(context, 24, 2, 0);
   std::vector<Index> offsets(12);
   std::ranges::generate(offsets, [next = -4]() mutable { return next += 4; });

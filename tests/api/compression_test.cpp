@@ -118,7 +118,7 @@ TEST(Compression, ProductsUseTheValuesThatItHolds) {
                       .a = {.on_host = true},
                       .b = {.on_host = true},
                       .compress_b = nibbles},
-                     Context("", {.memory_limit = 1 << 10})));
+                     copying_context({.memory_limit = 1 << 10})));
 }
 
 TEST(Compression, ServesOnTheOtherSideToo) {

@@ -14,7 +14,7 @@ using testing::ElementsAre;
 constexpr Shape small{.m = 9, .n = 14, .k = 5};
 
 /// Too little memory for any of a deep product's operands.
-Context cramped_context() { return Context("", {.memory_limit = 2 << 10}); }
+Context cramped_context() { return copying_context({.memory_limit = 2 << 10}); }
 
 Trial deep_host_trial(Type type) {
   return {.type = type,

@@ -37,7 +37,7 @@ Outcome product(const ConstView& a, const ConstView& b, std::optional<Shape> pan
   const core::Problem problem = execute::problem_of(execute::validated(call, engine.queue()));
   engine.replay(problem, using_kernel(matrix_kernels(Type::f32).back(), panel)(problem));
   const Spy spy;
-  runtime::wait_for(engine.multiply(call).event);
+  runtime::wait_for(shared_context().raw()->team.multiply(call).event);
   c.values = on_device.read();
   return {.c = c, .launches = spy.launches};
 }

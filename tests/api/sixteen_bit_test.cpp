@@ -122,7 +122,7 @@ TEST(SixteenBit, PanelsOfAPlanRoundOnce) {
 
 TEST(SixteenBit, PanelsOfHostOperandsRoundOnceWithinTheLimit) {
   constexpr std::uint64_t limit = 32U << 10U;
-  const Context context("", {.memory_limit = limit});
+  const Context context = copying_context({.memory_limit = limit});
   const Placement host{.on_host = true};
   {
     const Spy spy;

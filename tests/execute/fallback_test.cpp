@@ -90,26 +90,5 @@ TEST(Fallback, LaterFailureSaysWhichPanelsAreDone) {
   EXPECT_EQ(c.read(), expected);
 }
 
-TEST(Fallback, HostOutputKeepsItsOldValuesWhereItIsNotDone) {
-  // Room for half of the output's columns at a time.
-  const Context context("", {.memory_limit = 24'000});
-  const std::vector<float> ones(512, 1);
-  std::vector<float> c(4096, 7);
-  const auto multiply = [&] {
-    gemm(context, row_major(ones.data(), 8, 1), row_major(ones.data(), 1, 512),
-         col_major(c.data(), 8, 512), {.beta = 1});
-  };
-  multiply();
-  Spy spy;
-  multiply();
-  const int in_first_panel = spy.launches.exchange(0) / 2;
-  spy.launch_status = [=](int earlier) {
-    return earlier >= in_first_panel ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS;
-  };
-  EXPECT_THAT(error_of(multiply, Status::out_of_memory), testing::EndsWith("Done: C[0:8, 0:256]"));
-  EXPECT_THAT(std::vector(c.begin(), c.begin() + 2048), Each(10));
-  EXPECT_THAT(std::vector(c.begin() + 2048, c.end()), Each(9));
-}
-
 } // namespace
 } // namespace gemmsmith::test

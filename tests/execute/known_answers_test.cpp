@@ -81,7 +81,7 @@ TEST_F(KnownAnswers, DeviceThatLacksWhatItClaimsFallsBackWithOneWarning) {
     claimed.matrix_version = 80;
   }
   const Context context(queue.commands());
-  execute::Engine engine(queue, 0);
+  execute::Team team(queue);
   const DeviceMatrix c(context, 512, 512, 0);
   const std::vector ones(std::size_t{512} * 512, Float16{0x3c00});
   const cl::Buffer a = runtime::allocate(queue, std::ssize(ones) * 2);
@@ -92,11 +92,11 @@ TEST_F(KnownAnswers, DeviceThatLacksWhatItClaimsFallsBackWithOneWarning) {
   spy.miscompiles = {.from = "own % 4 * 2 + pair", .to = "(own ^ 1) % 4 * 2 + pair"};
   const core::Layout square = core::dense_rows(512, 512);
   const execute::Operand out{.buffer = c.buffer()(), .layout = square};
-  const execute::Completion done = engine.multiply({.types = core::types_for(Type::f16, Type::f32),
-                                                    .a = {.buffer = a(), .layout = square},
-                                                    .b = {.buffer = a(), .layout = square},
-                                                    .c = out,
-                                                    .out = out});
+  const execute::Completion done = team.multiply({.types = core::types_for(Type::f16, Type::f32),
+                                                  .a = {.buffer = a(), .layout = square},
+                                                  .b = {.buffer = a(), .layout = square},
+                                                  .c = out,
+                                                  .out = out});
   runtime::wait_for(done.event);
   EXPECT_THAT(c.read(), Each(512));
   EXPECT_THAT(done.plan->summary, testing::StartsWith("tiled"));

@@ -3,6 +3,8 @@
 
 #include <malloc.h>
 
+#include <set>
+
 namespace gemmsmith::test {
 namespace {
 
@@ -48,7 +50,7 @@ TEST(Memory, WithoutRoomForScratchAPlanThatNeedsNoneRuns) {
 
 TEST(Memory, HostOperandsLargerThanTheLimitGoInPanels) {
   constexpr std::uint64_t limit = 64U << 10U;
-  const Context context("", {.memory_limit = limit});
+  const Context context = copying_context({.memory_limit = limit});
   const Placement rows{.gap = 3, .trailing = 5, .on_host = true};
   const Placement columns{.by_columns = true, .step = -1, .on_host = true};
   const Shape shape{.m = 128, .n = 96, .k = 512};
@@ -65,13 +67,14 @@ TEST(Memory, HostOperandsLargerThanTheLimitGoInPanels) {
       passes({.shape = shape, .b = rows, .out = rows, .c_input = Placement{}, .beta = 3}, context));
 }
 
-TEST(Memory, ScatteredHostOperandLargerThanTheBounceBufferIsWhole) {
+TEST(Memory, ScatteredHostOperandOfManyPiecesIsWhole) {
   const Placement gapped{.gap = 1, .on_host = true};
-  EXPECT_TRUE(passes({.shape = {.m = 1100, .n = 1001, .k = 2}, .out = gapped, .beta = 1}));
+  EXPECT_TRUE(passes({.shape = {.m = 1100, .n = 1001, .k = 2}, .out = gapped, .beta = 1},
+                     copying_context()));
 }
 
 TEST(Memory, LimitTooSmallForOneElementIsAnError) {
-  const Context context("", {.memory_limit = 16});
+  const Context context = copying_context({.memory_limit = 16});
   const Trial trial{.shape = {.m = 2, .n = 2, .k = 2}, .a = {.on_host = true}};
   EXPECT_THAT(error_of([&] { passes(trial, context); }, Status::out_of_memory),
               HasSubstr("memory limit"));
@@ -79,20 +82,107 @@ TEST(Memory, LimitTooSmallForOneElementIsAnError) {
 
 TEST(Memory, SteadyLoopAllocatesAndCompilesNothing) {
   const Placement host{.on_host = true};
+  const auto loop = [&](const Context& context) {
+    for (const Shape shape :
+         {Shape{.m = 64, .n = 64, .k = 64}, Shape{.m = 128, .n = 32, .k = 96}}) {
+      EXPECT_TRUE(passes({.shape = shape, .a = host, .b = host, .out = host}, context));
+    }
+  };
+  for (const Context& context : {Context{}, copying_context()}) {
+    loop(context);
+    const std::uint64_t allocations = context.memory_use().allocations;
+    const Spy spy;
+    for (int round = 0; round < 3; ++round) loop(context);
+    EXPECT_EQ(spy.allocations, 0);
+    EXPECT_EQ(spy.compilations, 0);
+    EXPECT_EQ(context.memory_use().allocations, allocations);
+  }
+}
+
+TEST(Memory, UseIsWhatTheDriverHoldsAndTrimmingFreesIt) {
+  const Placement host{.on_host = true};
   const Trial trial{.shape = {.m = 64, .n = 64, .k = 64}, .a = host, .b = host, .out = host};
-  ASSERT_TRUE(passes(trial));
-  const Spy spy;
-  for (int round = 0; round < 5; ++round) ASSERT_TRUE(passes(trial));
-  EXPECT_EQ(spy.allocations, 0);
-  EXPECT_EQ(spy.compilations, 0);
+  const Context context = copying_context();
+  Spy spy;
+  spy.only_in = engine_of(context).queue().context();
+  ASSERT_TRUE(passes(trial, context));
+  const MemoryUse used = context.memory_use();
+  EXPECT_GE(used.bytes, sizeof(float) * 3 * 64 * 64);
+  EXPECT_EQ(used.bytes, spy.bytes->alive);
+  EXPECT_EQ(used.peak_bytes, spy.bytes->peak);
+  EXPECT_GT(used.pinned_bytes, 0U);
+  EXPECT_EQ(used.allocations, spy.allocations);
+
+  context.trim();
+  const MemoryUse trimmed = context.memory_use();
+  EXPECT_EQ(trimmed.bytes + trimmed.peak_bytes + trimmed.pinned_bytes, 0U);
+  // A driver's own threads may let go of their last command a moment later.
+  for (int tries = 0; tries < 500 && spy.bytes->alive > 0; ++tries) ::usleep(10'000);
+  EXPECT_EQ(spy.bytes->alive, 0U);
+  EXPECT_TRUE(passes(trial, context));
+  EXPECT_THAT(error_of([&] { return context.memory_use(1); }), HasSubstr("device is 1"));
+}
+
+TEST(Pool, KeepsWithinItsBudgetAndStopsAllocatingInALoop) {
+  using Purpose = runtime::Pool::Purpose;
+  runtime::Pool pool(engine_of(shared_context()).queue());
+  const auto take = [&](const std::vector<Index>& sizes, Index budget) {
+    std::set<cl_mem> distinct;
+    for (std::size_t i = 0; const auto& lease : pool.take(Purpose::staging, sizes, budget)) {
+      EXPECT_GE(lease.bytes(), sizes[i++]);
+      EXPECT_TRUE(distinct.insert(lease.buffer()).second);
+    }
+    EXPECT_LE(pool.use().bytes, budget);
+  };
+  const auto loop = [&] {
+    take({100, 500}, 2000);
+    take({300, 300, 300}, 2000);
+    take({700}, 2000);
+    return pool.use().allocations;
+  };
+  loop();
+  const Index allocations = loop();
+  EXPECT_EQ(loop(), allocations);
+
+  take({400, 400, 400, 400, 400}, 2000);
+  take({50, 50}, 100);
+  EXPECT_EQ(pool.use().peak_bytes, 2000);
+}
+
+TEST(Pool, NeverLendsABufferThatAQueueMayStillUse) {
+  using Purpose = runtime::Pool::Purpose;
+  const runtime::Queue& queue = engine_of(shared_context()).queue();
+  runtime::Pool pool(queue);
+  cl::UserEvent end_of_use(queue.context);
+  runtime::Pool::Lease first = pool.take(Purpose::scratch, 100, 1000);
+  const cl::Buffer in_use(first.buffer(), true);
+  first.retire(end_of_use);
+  EXPECT_NE(pool.take(Purpose::scratch, 100, 1000).buffer(), in_use());
+
+  pool.trim();
+  EXPECT_EQ(pool.use().bytes, 100);
+  end_of_use.setStatus(CL_COMPLETE);
+  EXPECT_EQ(pool.use().bytes, 0);
+}
+
+TEST(Pool, GivesUpWhatIsIdleForAnyPurposeBeforeItFails) {
+  using Purpose = runtime::Pool::Purpose;
+  runtime::Pool pool(engine_of(shared_context()).queue());
+  Spy spy;
+  spy.device_bytes = 1000;
+  pool.take(Purpose::checking, 800, 1000);
+  EXPECT_EQ(pool.take(Purpose::scratch, 900, 1000).bytes(), 900);
+  const std::array<Index, 2> too_much{600, 600};
+  error_of([&] { pool.take(Purpose::checking, too_much, 2000); }, Status::out_of_memory);
+  EXPECT_EQ(pool.use().bytes, 0);
 }
 
 TEST(Memory, StaysFlatOverAHundredContexts) {
   const Placement host{.on_host = true};
   const auto heap_after = [&](int rounds) {
     for (int round = 0; round < rounds; ++round) {
-      EXPECT_TRUE(
-          passes({.shape = {.m = 256, .n = 256, .k = 4}, .a = host, .out = host}, Context{}));
+      EXPECT_TRUE(passes({.shape = {.m = 256, .n = 256, .k = 4}, .a = host, .out = host},
+                         copying_context()));
     }
     const struct mallinfo2 heap = ::mallinfo2();
     return heap.uordblks + heap.hblkhd;

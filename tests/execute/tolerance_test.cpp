@@ -197,7 +197,7 @@ TEST_F(Tolerance, NanIsAMissAndZeroIsAHit) {
 
 TEST_F(Tolerance, PanelsThatHitAreKeptWhenALaterOneMisses) {
   constexpr Shape shape{.m = 256, .n = 96, .k = 200};
-  const Context context("", {.memory_limit = 1U << 20U});
+  const Context context = copying_context({.memory_limit = 1U << 20U});
   expect_hit(multiply(random_product(shape, 0.7), tolerance, context));
 
   Product product = random_product(shape, 0.7);
@@ -214,7 +214,7 @@ TEST_F(Tolerance, PanelsThatHitAreKeptWhenALaterOneMisses) {
 
 TEST_F(Tolerance, HostPanelsCombineTheirEstimatesWithinTheLimit) {
   constexpr std::uint64_t limit = 512U << 10U;
-  const Context context("", {.memory_limit = limit});
+  const Context context = copying_context({.memory_limit = limit});
   const Spy spy;
   expect_hit(multiply(random_product({.m = 300, .n = 280, .k = 40}, 0.7), tolerance, context,
                       Where::host));
@@ -226,7 +226,8 @@ TEST_F(Tolerance, HostPanelsCombineTheirEstimatesWithinTheLimit) {
 }
 
 TEST_F(Tolerance, WithoutRoomForTheCheckTheResultIsFull) {
-  const Outcome outcome = multiply(random_product(), tolerance, Context("", {.memory_limit = 64}));
+  const Outcome outcome =
+      multiply(random_product(), tolerance, copying_context({.memory_limit = 64}));
   EXPECT_EQ(outcome.precision, Precision::f64);
   EXPECT_LT(outcome.error, 1e-14);
   EXPECT_EQ(outcome.estimate, -1);
@@ -376,7 +377,8 @@ double estimate_for(Type type, const Shape& shape, bool is_aligned, double scale
                            .c = c.operand,
                            .out = result.operand};
 
-  execute::Prober prober(queue, programs);
+  runtime::Pool pool(queue);
+  execute::Prober prober(queue, programs, pool);
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): value() throws, which fails the test
   prober.reserve(plan::check_space(shape, real, false, queue.device.traits, 1 << 24).value());
   prober.take_reference(call);
@@ -421,7 +423,7 @@ TEST(Projection, AddsLittleNoiseAtAnyScale) {
 
 TEST(Projection, ReferenceTakesALongKInPieces) {
   constexpr std::uint64_t limit = 256U << 10U;
-  const Context context("", {.memory_limit = limit});
+  const Context context = copying_context({.memory_limit = limit});
   const DeviceMatrix a(context, 4, 4000, 1), b(context, 4000, 4, 1), c(context, 4, 4, 7);
   const Result result = gemm(context, a.view(), b.view(), c.view(), {.beta = 2, .accuracy = 1e-3});
   result.wait();

@@ -17,6 +17,18 @@ void CL_CALLBACK forget(cl_mem /*buffer*/, void* user) {
   allocation->bytes->alive -= allocation->size;
 }
 
+Spy* spy_in(cl_context context) {
+  Spy* const spy = active;
+  return spy != nullptr && (spy->only_in == nullptr || spy->only_in == context) ? spy : nullptr;
+}
+
+Spy* spy_on(cl_command_queue queue) {
+  cl_context context = nullptr;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, nullptr);
+  return spy_in(context);
+}
+
 } // namespace
 
 Spy::Spy() {
@@ -39,17 +51,23 @@ extern "C" {
 decltype(clCreateBuffer) __real_clCreateBuffer;
 decltype(clCreateProgramWithSource) __real_clCreateProgramWithSource;
 decltype(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel;
+decltype(clEnqueueReadBuffer) __real_clEnqueueReadBuffer;
+decltype(clEnqueueWriteBuffer) __real_clEnqueueWriteBuffer;
 
 cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, std::size_t size, void* host,
                              cl_int* status) {
-  Spy* const spy = active;
-  if (spy != nullptr && size > spy->largest_allocation) {
+  Spy* const spy = spy_in(context);
+  if (spy == nullptr) return __real_clCreateBuffer(context, flags, size, host, status);
+  const bool is_window = (flags & CL_MEM_USE_HOST_PTR) != 0;
+  const bool is_on_device = !is_window && (flags & CL_MEM_ALLOC_HOST_PTR) == 0;
+  if ((is_window ? spy->refuses_windows : size > spy->largest_allocation) ||
+      (is_on_device && spy->bytes->alive + size > spy->device_bytes)) {
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return nullptr;
   }
   cl_mem buffer = __real_clCreateBuffer(context, flags, size, host, status);
-  if (spy != nullptr && buffer != nullptr) {
-    ++spy->allocations;
+  if (buffer != nullptr && !is_window) ++spy->allocations;
+  if (buffer != nullptr && is_on_device) {
     spy->bytes->peak = std::max(spy->bytes->peak.load(), spy->bytes->alive += size);
     clSetMemObjectDestructorCallback(buffer, forget,
                                      new Allocation{.bytes = spy->bytes, .size = size});
@@ -79,13 +97,34 @@ cl_int __wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, c
                                      const std::size_t* offset, const std::size_t* items,
                                      const std::size_t* group, cl_uint wait_count,
                                      const cl_event* wait_list, cl_event* event) {
-  if (Spy* const spy = active) {
+  if (Spy* const spy = spy_on(queue)) {
     const int earlier = spy->launches++;
     const cl_int status = spy->launch_status ? spy->launch_status(earlier) : CL_SUCCESS;
     if (status != CL_SUCCESS) return status;
   }
   return __real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group, wait_count,
                                        wait_list, event);
+}
+
+cl_int __wrap_clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks,
+                                  std::size_t offset, std::size_t size, void* to,
+                                  cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+  if (Spy* const spy = spy_on(queue)) {
+    const int earlier = spy->reads++;
+    const cl_int status = spy->read_status ? spy->read_status(earlier) : CL_SUCCESS;
+    if (status != CL_SUCCESS) return status;
+    spy->bytes_read += size;
+  }
+  return __real_clEnqueueReadBuffer(queue, buffer, blocks, offset, size, to, wait_count, wait_list,
+                                    event);
+}
+
+cl_int __wrap_clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks,
+                                   std::size_t offset, std::size_t size, const void* from,
+                                   cl_uint wait_count, const cl_event* wait_list, cl_event* event) {
+  if (Spy* const spy = spy_on(queue)) spy->bytes_written += size;
+  return __real_clEnqueueWriteBuffer(queue, buffer, blocks, offset, size, from, wait_count,
+                                     wait_list, event);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,misc-use-internal-linkage)

@@ -25,12 +25,19 @@ struct Spy {
   std::optional<core::Edit> miscompiles;
   /// The status to answer in place of launching, given how many launches were asked for before.
   std::function<cl_int(int earlier)> launch_status;
+  /// Likewise for reading a buffer.
+  std::function<cl_int(int earlier)> read_status;
   std::size_t largest_allocation = SIZE_MAX;
+  std::size_t device_bytes = SIZE_MAX; ///< that all buffers together may take
+  bool refuses_windows = false;        ///< buffers over the caller's memory
+  /// If set, allocations, launches and transfers in any other are left alone.
+  cl_context only_in = nullptr;
 
-  std::atomic<int> compilations = 0, launches = 0, allocations = 0;
+  std::atomic<int> compilations = 0, launches = 0, allocations = 0, reads = 0;
+  std::atomic<std::size_t> bytes_written = 0, bytes_read = 0;
   std::vector<std::string> warnings;
 
-  /// Of buffers made while it lived, until the driver really frees them.
+  /// Of device buffers made while it lived, until the driver really frees them.
   struct Bytes {
     std::atomic<std::size_t> alive = 0, peak = 0;
   };

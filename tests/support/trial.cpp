@@ -1,5 +1,7 @@
 #include "support/trial.hpp"
 
+#include "core/text.hpp"
+
 #include "api/arguments.hpp"
 #include "io/element.hpp"
 #include "support/trial_operand.hpp"
@@ -205,7 +207,7 @@ class Runner {
     if (trial_->plan) force_plans(execute::series_of(call, stacks, engine().queue()));
     if (!trial_->shortcut)
       return gemm(*context_, product.a, product.b, product.c, options_for(&product));
-    return Result{new gemmsmith_result{.completion = engine().multiply(call, stacks),
+    return Result{new gemmsmith_result{.completion = context_->raw()->team.multiply(call, stacks),
                                        .queue = context_->raw()->queue}};
   }
 
@@ -326,6 +328,18 @@ std::string first_fault(const Trial& trial, const Context& context) {
 const Context& shared_context() {
   static const auto& context = *new Context;
   return context;
+}
+
+Context copying_context(const ContextOptions& options, int count) {
+  const ScopedVariable copies("GEMMSMITH_DISABLE",
+                              core::environment("GEMMSMITH_DISABLE").value_or("") + ",zero-copy");
+  std::vector<runtime::Queue> queues;
+  std::vector<cl_command_queue> handles;
+  for (int i = 0; i < count; ++i) {
+    queues.push_back(runtime::open_queue(engine_of(shared_context()).queue().device));
+    handles.push_back(queues.back().commands());
+  }
+  return Context(handles, options);
 }
 
 std::vector<Type> supported_types() {

@@ -16,6 +16,9 @@ using core::Shape;
 /// On the device under test. Tests that need no fresh one share it, and so its programs.
 const Context& shared_context();
 
+/// Treats the device under test as `count` cards with memory of their own.
+Context copying_context(const ContextOptions& options = {}, int count = 1);
+
 inline execute::Engine& engine_of(const Context& context) { return context.raw()->engine; }
 inline const core::DeviceTraits& tested_device() { return engine_of(shared_context()).device(); }
 

@@ -1,0 +1,138 @@
+#include "execute/team.hpp"
+
+#include "execute/validate.hpp"
+
+#include <algorithm>
+
+namespace gemmsmith::execute {
+namespace {
+
+/// Some drivers start nothing until a flush, whose microsecond or two only short work would notice.
+constexpr double seconds_worth_a_flush = 1e-4;
+
+cl::Event completed_event(const runtime::Queue& queue) {
+  cl_int status = CL_SUCCESS;
+  cl::UserEvent event(queue.context, &status);
+  runtime::check(status, "making an event");
+  runtime::check(event.setStatus(CL_COMPLETE), "making an event");
+  return event;
+}
+
+} // namespace
+
+Team::Team(std::span<const runtime::Queue> queues, const Options& options) {
+  crew_.shares = options.shares;
+  for (const runtime::Queue& queue : queues) {
+    crew_.stations.push_back(
+        std::make_unique<Station>(queue, options.memory_limit, options.data_folder));
+  }
+}
+
+Completion Team::multiply(const Call& call, bool wants_event, const ProgressHandler& progress) {
+  require_support(call);
+  const Call valid = validated(call, engine().queue());
+
+  Completion completion;
+  if (changes_nothing(valid)) {
+    completion = nothing_to_do(valid);
+  } else if (touches_host(valid)) {
+    runtime::wait_for_earlier_work(engine().queue(), valid.wait_list);
+    Stream stream(crew_, progress, Stream::work_of({.call = valid}));
+    Tally tally;
+    stream.run(valid, tally);
+    return finished(tally.completion(), stream);
+  } else if (valid.accuracy.tolerance()) {
+    Tally tally;
+    engine().run(valid, Checker::Pass::whole, tally);
+    completion = tally.completion();
+  } else {
+    completion = engine().enqueue(valid, wants_event || touches_host(call));
+  }
+  hand_over(completion, touches_host(call));
+  return completion;
+}
+
+Completion Team::multiply(const Call& call, const Stacks& stacks, const ProgressHandler& progress) {
+  require_support(call);
+  const std::vector<Series> batch = series_of(call, stacks, engine().queue());
+  Completion completion = batch.empty() ? nothing_to_do(call) : run(batch, progress);
+  hand_over(completion, touches_host(call));
+  return completion;
+}
+
+Completion Team::multiply(const Group& group, const ProgressHandler& progress) {
+  bool is_on_host = false;
+  Group checked = group;
+  checked.product = [&](Index index) {
+    const Call call = group.product(index);
+    require_support(call);
+    is_on_host = is_on_host || touches_host(call);
+    return call;
+  };
+  const std::vector<Series> buckets = series_of(checked, engine().queue());
+  Completion completion = buckets.empty() ? nothing_to_do(group.common) : run(buckets, progress);
+  hand_over(completion, is_on_host);
+  return completion;
+}
+
+void Team::require_support(const Call& call) const {
+  for (const Role role : all_roles) {
+    const Type type = element_type(call, role);
+    const auto has_it = [type](const auto& station) {
+      return core::supports(station->device(), type);
+    };
+    if (is_all_on_host(call) && std::ranges::any_of(crew_.stations, has_it)) continue;
+    plan::require_support(type, engine().device());
+  }
+}
+
+Completion Team::nothing_to_do(const Call& call) const {
+  return {.event = runtime::enqueue_marker(engine().queue(), call.wait_list),
+          .plan = nullptr,
+          .precision = core::precision_of(call.types.sum),
+          .error_estimate = call.accuracy.tolerance() ? std::optional{0.0} : std::nullopt};
+}
+
+Completion Team::run(std::span<const Series> all, const ProgressHandler& progress) {
+  const runtime::Queue& queue = engine().queue();
+  const auto is_streamed = [](const Series& series) { return touches_host(series.call); };
+  Outcome outcome(queue);
+  try {
+    double work = 0;
+    for (const Series& series : all) {
+      if (is_streamed(series)) {
+        work += Stream::work_of(series);
+      } else {
+        engine().run(series, outcome);
+      }
+    }
+    if (work == 0) return outcome.completion();
+
+    outcome.wait();
+    runtime::wait_for_earlier_work(queue, all.front().call.wait_list);
+    Stream stream(crew_, progress, work);
+    for (const Series& series : all) {
+      if (is_streamed(series)) stream.run(series, outcome);
+    }
+    return finished(outcome.completion(), stream);
+  } catch (const Error& error) {
+    outcome.fail(error);
+  }
+}
+
+Completion Team::finished(Completion completion, const Stream& stream) const {
+  // The caller may pass it to the first device's queue, which takes no other context's events.
+  if (size() > 1) completion.event = completed_event(engine().queue());
+  stream.finish(completion);
+  return completion;
+}
+
+void Team::hand_over(const Completion& completion, bool is_on_host) const {
+  // A host operand that is never read still makes this a call that returns finished.
+  if (is_on_host) runtime::wait_for(completion.event);
+  // The work is queued whatever this returns, and the next wait reports a broken queue.
+  if (completion.plan && completion.plan->seconds > seconds_worth_a_flush)
+    engine().queue().commands.flush();
+}
+
+} // namespace gemmsmith::execute
