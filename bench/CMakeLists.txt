@@ -1,6 +1,6 @@
 add_library(gemmsmith_bench STATIC
-  contender.cpp device_limits.cpp measure.cpp own_library.cpp shapes_file.cpp weight_store.cpp
-  simulator.cpp worker.cpp
+  contender.cpp device_limits.cpp from_host.cpp measure.cpp own_library.cpp shapes_file.cpp
+  simulator.cpp weight_store.cpp worker.cpp
   peers/clblast.cpp peers/clblast_parameters.cpp peers/cublas.cpp peers/openblas.cpp)
 target_include_directories(gemmsmith_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_bench PUBLIC gemmsmith_tools ${CMAKE_DL_LIBS})
@@ -26,6 +26,9 @@ target_link_libraries(simulate_cards PRIVATE gemmsmith_bench)
 
 add_executable(call_overhead call_overhead.cpp)
 target_link_libraries(call_overhead PRIVATE gemmsmith_tools)
+
+add_executable(scaling scaling.cpp)
+target_link_libraries(scaling PRIVATE gemmsmith_bench)
 
 add_executable(hard_inputs hard_inputs.cpp)
 target_link_libraries(hard_inputs PRIVATE gemmsmith_tools)

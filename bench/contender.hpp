@@ -1,6 +1,7 @@
 // What the benchmark needs of a library, ours or a peer.
 #pragma once
 
+#include "gemmsmith/view.hpp"
 #include "tune/reference.hpp"
 
 #include <array>
@@ -29,6 +30,8 @@ struct Rotation {
   const tune::Reference* reference = nullptr; ///< for the bare product
   WeightStore* weights = nullptr;
   int copies = 1;
+  /// Instead, each call starts from the workload's own A and B, and ends with C in host memory.
+  bool is_from_host = false;
 };
 
 /// Memory where a library wants its operands.
@@ -45,10 +48,18 @@ class Storage {
   virtual void read(std::size_t offset, std::span<std::byte> to) const = 0;
 };
 
+/// One device's part in a call on host operands.
+struct DeviceUse {
+  std::string name;
+  double share = 0;
+  Index peak_bytes = 0; ///< of its pool
+};
+
 struct SelfReport {
   Precision precision = Precision::f32;
   std::optional<double> error_estimate;
-  std::optional<double> weights_error; ///< of a compressed B
+  std::optional<double> weights_error{}; ///< of a compressed B
+  std::vector<DeviceUse> devices{};
 };
 
 /// One library, loaded with one workload.
@@ -56,6 +67,7 @@ class Contender {
  public:
   using Allocate = std::function<std::unique_ptr<Storage>(std::size_t bytes)>;
 
+  /// Without `allocate`, which only calls from the host may lack, it works on their memory itself.
   Contender(const Rotation& rotation, const Allocate& allocate);
   Contender(const Contender&) = delete;
   Contender& operator=(const Contender&) = delete;
@@ -67,7 +79,7 @@ class Contender {
   /// What it says of its latest result, if it says anything.
   [[nodiscard]] virtual std::optional<SelfReport> report() const { return std::nullopt; }
 
-  /// Queues `calls` calls and waits for them.
+  /// Queues `calls` calls and waits for them. One from the host ends before the next begins.
   void run(int calls);
 
   /// Spoils every copy of the result, so that only later calls can pass judge().
@@ -91,6 +103,9 @@ class Contender {
   /// Of A, B and C.
   [[nodiscard]] std::array<Place, 3> places_of(std::size_t copy) const;
 
+  /// The operand of the whole batch, given that of its first product.
+  [[nodiscard]] View batch_from(const View& first) const;
+
   /// Of one call, measured briefly, for a library to choose among its ways.
   double trial_seconds();
 
@@ -102,6 +117,7 @@ class Contender {
   virtual void finish() = 0;
 
  private:
+  void call_from_host();
   void spoil(int copies);
 
   Rotation rotation_;
@@ -124,6 +140,9 @@ class Library {
   [[nodiscard]] virtual Accuracy accuracy() const { return Accuracy::full; }
 
   [[nodiscard]] virtual tune::Variant variant() const { return {}; }
+
+  /// Which kind of rotation it must be given.
+  [[nodiscard]] virtual bool is_from_host() const { return false; }
 
   virtual std::unique_ptr<Contender> load(const Rotation& rotation) = 0;
 };

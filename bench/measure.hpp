@@ -13,6 +13,7 @@ struct Measurement {
   std::string library, plan;
   Accuracy accuracy;
   tune::Variant variant;
+  bool is_from_host = false;
   std::optional<SelfReport> report;
   tune::Timing timing;
   tune::Verdict verdict;
@@ -27,7 +28,7 @@ class Fixture {
   Fixture& operator=(const Fixture&) = delete;
   ~Fixture() = default;
 
-  [[nodiscard]] Rotation rotation();
+  [[nodiscard]] Rotation rotation(bool is_from_host = false);
 
  private:
   tune::Workload workload_;
@@ -38,9 +39,14 @@ class Fixture {
 /// Refuses a case whose operands the device cannot hold.
 void check_fits(const tune::Case& spec, const core::DeviceTraits& device);
 
+/// Likewise for the host's memory.
+void check_fits_host(const tune::Case& spec);
+
 /// Every library on one case by one method, in the order given: warmed up, timed in turns, and
-/// checked afterwards. One that fails does not stop the others.
+/// checked afterwards. One that fails does not stop the others. `for_long_calls` takes the place of
+/// `schedule` if every library's call lasts a quarter of a second or more.
 std::vector<Measurement> measure(const tune::Case& spec, const Libraries& libraries,
-                                 const tune::Schedule& schedule);
+                                 const tune::Schedule& schedule,
+                                 const std::optional<tune::Schedule>& for_long_calls = {});
 
 } // namespace gemmsmith::bench

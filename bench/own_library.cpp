@@ -106,9 +106,7 @@ Product OwnContender::product_of(Place a, Place b, Place c) {
 }
 
 View OwnContender::view(Place place, Type type, const core::Layout& layout) const {
-  const View first = view_of(place.handle, place.offset, type, layout);
-  const Index batch = workload().spec().batch;
-  return batch > 1 ? first.batched(batch, layout.rows * layout.cols) : first;
+  return batch_from(view_of(place.handle, place.offset, type, layout));
 }
 
 ConstView OwnContender::in_its_form(const ConstView& b) {

@@ -1,3 +1,4 @@
+#include "bench/from_host.hpp"
 #include "bench/measure.hpp"
 #include "bench/own_library.hpp"
 #include "bench/peers/peers.hpp"
@@ -5,11 +6,14 @@
 #include "cli/bench_report.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "core/text.hpp"
 #include "io/input_file.hpp"
 #include "io/matrix_file.hpp"
 #include "plan/planner.hpp"
 #include "plan/serialise.hpp"
 #include "plan/shortcut.hpp"
+
+#include <fmt/ranges.h>
 
 namespace gemmsmith::cli {
 namespace {
@@ -55,7 +59,13 @@ std::vector<tune::Case> gather_cases(const ProductOptions& product, const BenchO
   }
   for (const std::string& shape : shapes)
     cases.push_back(case_of(product, core::parse_shape(shape)));
-  for (const tune::Case& spec : cases) bench::check_fits(spec, device);
+  for (const tune::Case& spec : cases) {
+    if (options.host) {
+      bench::check_fits_host(spec);
+    } else {
+      bench::check_fits(spec, device);
+    }
+  }
   return cases;
 }
 
@@ -113,6 +123,10 @@ struct Field {
   std::size_t first_peer = 0;
 };
 
+std::string own_name(Accuracy accuracy, std::span<const Accuracy> all) {
+  return all.size() > 1 ? "gemmsmith " + core::to_string(accuracy) : "gemmsmith";
+}
+
 /// For each accuracy: the bare product, and then whatever was asked for.
 Field own_field(const runtime::Queue& queue, const ProductOptions& product,
                 const BenchOptions& options, bool reproducible) {
@@ -120,8 +134,7 @@ Field own_field(const runtime::Queue& queue, const ProductOptions& product,
   const std::vector<Accuracy> accuracies = accuracies_of(product);
   Field field;
   for (const Accuracy accuracy : accuracies) {
-    const std::string name =
-        accuracies.size() > 1 ? "gemmsmith " + core::to_string(accuracy) : "gemmsmith";
+    const std::string name = own_name(accuracy, accuracies);
     const auto add = [&](const std::string& detail, bench::Usage usage) {
       usage.reproducible = reproducible;
       field.libraries.push_back(bench::own_library(
@@ -142,6 +155,40 @@ Field own_field(const runtime::Queue& queue, const ProductOptions& product,
   }
   field.first_peer = field.libraries.size();
   return field;
+}
+
+/// For each accuracy: streaming on all of `devices`, and then on the first, which `queue` is for,
+/// what that is measured against.
+Field host_field(std::span<const std::size_t> devices, const runtime::Queue& queue,
+                 const ProductOptions& product, const BenchOptions& options, bool reproducible) {
+  const ContextOptions streaming =
+      context_options(options.memory_limit, options.split, reproducible);
+  const std::string spec = fmt::format("{}", fmt::join(devices, ","));
+  const std::vector<Accuracy> accuracies = accuracies_of(product);
+  Field field;
+  for (const Accuracy accuracy : accuracies) {
+    const std::string name = own_name(accuracy, accuracies);
+    const auto resident = [&] {
+      return bench::own_library(name + " resident", queue,
+                                {.accuracy = accuracy, .reproducible = reproducible});
+    };
+    field.bare.push_back(field.libraries.size());
+    field.libraries.push_back(bench::streaming_library(name, Context{spec, streaming}, accuracy));
+    field.libraries.push_back(resident());
+    if (options.peers != std::vector<std::string>{"none"}) {
+      field.libraries.push_back(bench::from_host(name + " in turn", resident()));
+    }
+  }
+  field.first_peer = field.libraries.size();
+  return field;
+}
+
+void start_peers_from_host(Field& field) {
+  for (std::unique_ptr<bench::Library>& peer :
+       std::span{field.libraries}.subspan(field.first_peer)) {
+    const std::string name = peer->name();
+    peer = bench::from_host(name == "openblas" ? name : name + " in turn", std::move(peer));
+  }
 }
 
 std::optional<double> loosest_tolerance(const Libraries& libraries) {
@@ -197,36 +244,61 @@ tune::Schedule schedule_for(const Libraries& libraries, const BenchOptions& opti
           .lead_in = device.is_cpu ? 0 : 2};
 }
 
-/// For one of our libraries. One that refuses only some of the shapes has done nothing wrong.
-int exit_status_of(std::size_t library, std::span<const Heat> heats) {
-  bool ran = heats.empty();
+/// Calls on large host operands are long enough to settle a GPU's clock themselves.
+std::optional<tune::Schedule> schedule_for_long_calls(tune::Schedule usual,
+                                                      const BenchOptions& options) {
+  if (!options.host) return std::nullopt;
+  usual.samples = options.samples.value_or(3);
+  usual.lead_in = 0;
+  return usual;
+}
+
+/// For one of our libraries. One that refuses only some of the shapes has done nothing wrong, and
+/// neither has a mere yardstick for which the device has no room.
+int exit_status_of(std::size_t library, bool is_yardstick, std::span<const Heat> heats) {
+  bool ran = heats.empty() || is_yardstick;
   for (const Heat& heat : heats) {
     const Measurement& measurement = heat.measurements[library];
-    if (measurement.failure && exit_status(*measurement.failure) == exit_bad_input) continue;
+    const std::optional<Error>& failure = measurement.failure;
+    if (failure && exit_status(*failure) == exit_bad_input) continue;
+    if (failure && is_yardstick && failure->status() == Status::out_of_memory) continue;
     if (!measurement.verdict.correct) return exit_failed;
     ran = true;
   }
   return ran ? exit_done : exit_bad_input;
 }
 
+std::vector<std::size_t> devices_for(const CommonOptions& common, const BenchOptions& options) {
+  std::vector<std::size_t> devices = runtime::find_devices(common.device);
+  if (options.host) return devices;
+  if (devices.size() > 1 && !common.device.empty()) {
+    core::refuse("--device is '{}', but only with --host can several devices share a product",
+                 core::excerpt(common.device));
+  }
+  return {devices.front()};
+}
+
 } // namespace
 
 int run_bench(const CommonOptions& common, const ProductOptions& product,
               const BenchOptions& options) {
-  const runtime::Queue queue =
-      runtime::open_queue(runtime::all_devices().at(runtime::find_device(common.device)));
+  const std::vector<std::size_t> devices = devices_for(common, options);
+  const runtime::Queue queue = runtime::open_queue(runtime::all_devices().at(devices.front()));
   const core::DeviceTraits& device = queue.device.traits;
   const std::vector<tune::Case> cases = gather_cases(product, options, device);
-  Field field = own_field(queue, product, options, common.reproducible);
+  Field field = options.host ? host_field(devices, queue, product, options, common.reproducible)
+                             : own_field(queue, product, options, common.reproducible);
   add_peers(field.libraries, queue, types_of(product), options);
+  if (options.host) start_peers_from_host(field);
   const tune::Schedule schedule = schedule_for(field.libraries, options, device);
 
   const bench::DeviceLimits limits = bench::measure_limits(queue, schedule);
   if (!common.json) print_heading(types_of(product), device, limits);
   std::vector<Heat> heats;
   for (const tune::Case& spec : cases) {
-    heats.push_back(
-        {.spec = spec, .measurements = bench::measure(spec, field.libraries, schedule)});
+    heats.push_back({.spec = spec,
+                     .measurements = bench::measure(spec, field.libraries, schedule,
+                                                    schedule_for_long_calls(schedule, options))});
     tell_faults(heats.back());
     if (!common.json) print_rows(heats.back());
   }
@@ -237,9 +309,10 @@ int run_bench(const CommonOptions& common, const ProductOptions& product,
 
   int status = exit_done;
   for (std::size_t i = 0; i < field.first_peer; ++i) {
+    const bool is_yardstick = options.host && std::ranges::count(field.bare, i) == 0;
+    const int own = exit_status_of(i, is_yardstick, heats);
     // A failure while running outranks a refusal.
-    if (const int own = exit_status_of(i, heats); own != exit_done && status != exit_failed)
-      status = own;
+    if (own != exit_done && status != exit_failed) status = own;
   }
   return status;
 }

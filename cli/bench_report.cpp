@@ -1,5 +1,7 @@
 #include "cli/bench_report.hpp"
 
+#include "core/text.hpp"
+
 #include <cmath>
 #include <cstdio>
 
@@ -8,7 +10,7 @@ namespace {
 
 using bench::Measurement;
 
-constexpr const char* row_format = "{:<24} {:<22} {:>9} {:>7} {:>6} {:>8} {:>7}  {}\n";
+constexpr const char* row_format = "{:<24} {:<25} {:>9} {:>7} {:>6} {:>8} {:>7}  {}\n";
 
 /// Billions of `amount` in a second. A wrong result has no speed.
 std::optional<double> rate(double amount, const Measurement& measurement) {
@@ -30,6 +32,16 @@ std::optional<double> ratio(const Measurement& ours, const Measurement& other) {
   return other.timing.seconds / ours.timing.seconds;
 }
 
+Json devices_of(const Measurement& measurement) {
+  Json devices;
+  if (!measurement.report) return devices;
+  for (const bench::DeviceUse& device : measurement.report->devices) {
+    devices.push_back(
+        {{"name", device.name}, {"share", device.share}, {"peak_bytes", device.peak_bytes}});
+  }
+  return devices;
+}
+
 Json to_row(const tune::Case& spec, const Measurement& measurement) {
   const auto& report = measurement.report;
   const auto& [epilogue, weights] = measurement.variant;
@@ -49,7 +61,9 @@ Json to_row(const tune::Case& spec, const Measurement& measurement) {
           {"accuracy", to_json(measurement.accuracy)},
           {"precision", report ? Json(core::name_of(report->precision)) : Json()},
           {"library", measurement.library},
+          {"from_host", measurement.is_from_host},
           {"plan", measurement.plan},
+          {"devices", devices_of(measurement)},
           {"gflops", to_json(gflops(spec, measurement))},
           {"gbytes_per_second", to_json(gbytes_per_second(spec, measurement))},
           {"seconds", measurement.timing.seconds},
@@ -68,6 +82,13 @@ std::string plan_and_remarks(const Measurement& measurement) {
   }
   if (report && report->weights_error) {
     text += fmt::format(", weights off by {:.1e}", *report->weights_error);
+  }
+  if (!report) return text;
+  for (const bench::DeviceUse& device : report->devices) {
+    if (report->devices.size() > 1) {
+      text += fmt::format("; {:.1f}% on {}", 100 * device.share, device.name);
+    }
+    text += ", peak " + core::format_byte_size(device.peak_bytes);
   }
   return text;
 }

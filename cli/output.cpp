@@ -46,10 +46,11 @@ Json to_json(const core::DeviceTraits& device) {
 }
 
 std::string describe(const core::DeviceTraits& device) {
-  const std::string features = device.features.empty()
-                                   ? ""
-                                   : fmt::format("    features {}, each once it passes its probe\n",
-                                                 fmt::join(feature_names(device), ", "));
+  const std::string features =
+      device.features.empty()
+          ? ""
+          : fmt::format("    features {}; a feature is used once it passes its probe\n",
+                        fmt::join(feature_names(device), ", "));
   return fmt::format("{} ({}, planned as {})\n"
                      "    driver   {} {}, {}\n"
                      "    compute  {} units at {} MHz, groups of up to {}\n"

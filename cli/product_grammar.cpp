@@ -145,6 +145,15 @@ void add_bench_options(CLI::App& command, ProductOptions& product, BenchOptions&
   command.add_option("--plan", options.plan_file, "Also time the plan that explain --json saved");
   command.add_option("--clblast-parameters", options.clblast_file,
                      "The JSON of clblast_tuner_xgemm, as one more candidate for tuned CLBlast");
+  CLI::Option* const host = command.add_flag(
+      "--host", options.host, "Time calls from operands in host memory to a result there");
+  host->excludes("--kernel", "--plan", "--packed", "--weights", "--bias", "--activation");
+  command
+      .add_option("--memory-limit", options.memory_limit,
+                  "The most memory that streaming may use on each device, as in 256M")
+      ->needs(host);
+  command.add_option("--split", options.split, "A fixed share for each device, as in 3,1")
+      ->needs(host);
 }
 
 void add_tune_options(CLI::App& command, ProductOptions& product, TuneOptions& options) {

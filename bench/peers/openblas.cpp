@@ -39,6 +39,10 @@ class HostStorage final : public Storage {
   std::unique_ptr<std::byte, Free> bytes_;
 };
 
+std::unique_ptr<Storage> allocate_on_host(std::size_t bytes) {
+  return std::make_unique<HostStorage>(bytes);
+}
+
 /// It has no batched routine, so a batch is a loop. Either each product gets all the threads, or
 /// each thread gets some of the products, whichever is faster.
 template <class Scalar>
@@ -46,7 +50,7 @@ class OpenblasContender final : public Contender {
  public:
   OpenblasContender(const Rotation& rotation, const SharedLibrary& library, int threads, Scalar one,
                     Scalar zero)
-      : Contender(rotation, [](std::size_t bytes) { return std::make_unique<HostStorage>(bytes); }),
+      : Contender(rotation, rotation.is_from_host ? Allocate{} : allocate_on_host),
         gemm_(library.function<Gemm<Scalar>>(
             fmt::format("cblas_{}gemm", blas_letter(workload().spec().types.operand)).c_str())),
         set_threads_(library.function<void(int)>("openblas_set_num_threads")),

@@ -85,6 +85,10 @@ def test_without_a_driver_the_message_says_how_to_get_one(gemmsmith, tmp_path):
         ["bench", "8x8x8", "--block", "64"],
         ["bench", "8x8x8", "--dtype", "c64", "--weights", "int8"],
         ["bench", "8x8x8", "--dtype", "c64", "--out-dtype", "f32"],
+        ["bench", "8x8x8", "--memory-limit", "1M"],
+        ["bench", "8x8x8", "--host", "--memory-limit", "lots"],
+        ["bench", "8x8x8", "--host", "--packed"],
+        ["bench", "9999999x9999999x9999999", "--host"],
         ["cache", "burn"],
     ],
 )
@@ -210,6 +214,41 @@ def test_bench_compares_accuracies_and_replays_a_shortcut(gemmsmith):
     ]
     assert rows[0]["error_estimate"] is None
     assert rows[-1]["error_estimate"] == pytest.approx(rows[-1]["error"], rel=0.5)
+
+
+def test_bench_streams_within_the_limit_beside_the_resident_product(gemmsmith):
+    flags = ["--host", "--memory-limit", "256K", "--trans-a", "--peers", "none", *QUICK]
+    done = gemmsmith("bench", "300x200x250", *flags, env={"GEMMSMITH_DISABLE": "zero-copy"})
+    streamed, resident = rows = json.loads(done.stdout)
+    assert [(row["library"], row["from_host"], row["correct"]) for row in rows] == [
+        ("gemmsmith", True, True),
+        ("gemmsmith resident", False, True),
+    ]
+    (device,) = streamed["devices"]
+    assert (device["name"], device["share"]) == (resident["device"], pytest.approx(1))
+    assert 0 < device["peak_bytes"] <= 256 * 1024
+
+
+def test_bench_shares_only_host_operands_among_devices(gemmsmith):
+    env = {"POCL_DEVICES": "pthread pthread"}
+    product = ["70x50x30", "--batch", 8, "--device", "pocl,pocl:1", "--peers", "none", *QUICK]
+    assert "only with --host" in gemmsmith("bench", *product, status=2, env=env).stderr
+    row = json.loads(gemmsmith("bench", *product, "--host", "--split", "1,3", env=env).stdout)[0]
+    assert row["correct"]
+    assert [device["share"] for device in row["devices"]] == pytest.approx([0.25, 0.75])
+
+
+@pytest.mark.peers
+def test_peers_take_host_operands_in_turn(gemmsmith):
+    product = ["70x50x30", "--trans-a", "--host", "--peers", "clblast,openblas"]
+    rows = json.loads(gemmsmith("bench", *product, *QUICK).stdout)
+    assert [row["library"] for row in rows if row["from_host"] and row["correct"]] == [
+        "gemmsmith",
+        "gemmsmith in turn",
+        "clblast in turn",
+        "clblast-tuned in turn",
+        "openblas",
+    ]
 
 
 @pytest.mark.peers
