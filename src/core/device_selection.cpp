@@ -46,7 +46,7 @@ std::vector<std::string_view> items_of(std::span<const DeviceTraits> devices,
     // "0, 5" is not the end of "DRM 3.40, 5.10".
     if (!items.empty() && !trimmed(piece).empty() &&
         !(parse_count(items.back()) && parse_count(trimmed(piece)))) {
-      const std::string_view joined = trimmed({items.back().data(), piece.data() + piece.size()});
+      const std::string_view joined = trimmed({items.back().begin(), piece.end()});
       if (!items.back().empty() && find_match(devices, lower_case(joined))) {
         items.back() = joined;
         continue;
