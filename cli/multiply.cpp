@@ -1,11 +1,15 @@
 #include "cli/commands.hpp"
 #include "cli/operands.hpp"
 #include "cli/output.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/signals.hpp"
 #include "core/text.hpp"
 #include "gemmsmith/gemmsmith.hpp"
 #include "io/matrix_file.hpp"
 #include "io/number_text.hpp"
 #include "tune/timing.hpp"
+
+#include <fmt/ranges.h>
 
 #include <utility>
 
@@ -16,8 +20,12 @@ using core::Index;
 using core::refuse;
 using Number = std::complex<double>;
 
-/// A product whose arrays are in memory, in the types in which it runs.
+/// JSON is made whole in memory, at about 50 bytes a value.
+constexpr Index most_json_values = 100'000'000;
+
+/// A product whose arrays are in the types in which it runs.
 struct Job {
+  std::string folder; ///< for temporary files
   Operand a, b;
   std::optional<Operand> c{}, bias{};
   Arrangement arrangement{};
@@ -29,6 +37,7 @@ struct Outcome {
   std::string plan = "nothing to do";
   Precision precision = Precision::f32;
   std::optional<double> error_estimate{}, weights_error{};
+  std::vector<double> shares{}; ///< of each device
 };
 
 Number parse_scalar(std::string_view flag, const std::string& text) {
@@ -40,9 +49,38 @@ Number parse_scalar(std::string_view flag, const std::string& text) {
   return *value;
 }
 
-Operand read_operand(const std::string& source, const MultiplyOptions& options) {
+std::vector<double> parse_shares(const std::string& text) {
+  std::vector<double> shares;
+  for (const std::string_view part : core::split(text, ',')) {
+    const auto share = io::parse_number(core::trimmed(part), '.');
+    if (!share) {
+      refuse("--split is '{}', but must be a number for each device, as in 3,1",
+             core::excerpt(text));
+    }
+    shares.push_back(*share);
+  }
+  return shares;
+}
+
+ContextOptions context_options(const CommonOptions& common, const MultiplyOptions& options) {
+  const Index memory_limit =
+      options.memory_limit ? core::parse_byte_size(*options.memory_limit, "--memory-limit") : 0;
+  return {.memory_limit = static_cast<std::uint64_t>(memory_limit),
+          .reproducible = common.reproducible,
+          .shares = options.split ? parse_shares(*options.split) : std::vector<double>{}};
+}
+
+/// The bar ends with the last copy of this.
+io::Progress progress_bar(std::string label) {
+  return [bar = std::make_shared<ProgressBar>(std::move(label))](double done) { bar->show(done); };
+}
+
+Operand read_operand(const std::string& source, const MultiplyOptions& options,
+                     const std::string& folder) {
   io::Notices notices;
-  io::Matrix matrix = io::read_matrix(source, options.decimal, notices);
+  io::Matrix matrix =
+      io::read_matrix(source, options.decimal,
+                      {.folder = folder, .progress = progress_bar("reading " + source)}, notices);
   for (const std::string& notice : notices) tell(notice);
   return {.source = source, .matrix = std::move(matrix)};
 }
@@ -66,15 +104,18 @@ Type result_type(const core::Types& types, const ProductOptions& product,
   return Type::f32;
 }
 
-void convert(Operand& operand, Type type) {
-  operand.matrix = io::about_file(operand.source,
-                                  [&] { return io::converted(std::move(operand.matrix), type); });
+void convert(Operand& operand, Type type, const std::string& folder) {
+  operand.matrix = io::about_file(operand.source, [&] {
+    return io::converted(
+        std::move(operand.matrix), type,
+        {.folder = folder, .progress = progress_bar("converting " + operand.source)});
+  });
 }
 
 void settle_types(Job& job, const ProductOptions& product, const MultiplyOptions& options) {
-  Type common = promoted(io::element_type(job.a.matrix), io::element_type(job.b.matrix));
+  Type common = promoted(job.a.matrix.type, job.b.matrix.type);
   for (const auto* addend : {&job.c, &job.bias}) {
-    if (*addend) common = promoted(common, io::element_type((*addend)->matrix));
+    if (*addend) common = promoted(common, (*addend)->matrix.type);
   }
   const bool scales_by_complex = job.alpha.imag() != 0 || job.beta.imag() != 0;
   job.types = types_of(product, scales_by_complex ? promoted(common, Type::c64) : common);
@@ -84,32 +125,46 @@ void settle_types(Job& job, const ProductOptions& product, const MultiplyOptions
            core::name_of(type));
   }
   job.types.output = result_type(job.types, product, options);
-  convert(job.a, type);
-  convert(job.b, type);
+  convert(job.a, type, job.folder);
+  convert(job.b, type, job.folder);
   // What is added need not be rounded to 16 bits along with A and B.
   for (auto* addend : {&job.c, &job.bias}) {
-    if (*addend && io::element_type((*addend)->matrix) != type) {
-      convert(**addend, core::total_type(job.types));
+    if (*addend && (*addend)->matrix.type != type) {
+      convert(**addend, core::total_type(job.types), job.folder);
     }
   }
 }
 
-Job read_job(const ProductOptions& product, const MultiplyOptions& options) {
+Job read_job(const ProductOptions& product, const MultiplyOptions& options,
+             const std::string& folder) {
   const Number alpha = parse_scalar("--alpha", options.alpha);
   const Number beta = parse_scalar("--beta", options.beta.value_or(options.c ? "1" : "0"));
   if (beta != 0.0 && !options.c) refuse("--beta needs --c, the matrix that it scales");
 
+  const auto read = [&](const std::string& source) {
+    return read_operand(source, options, folder);
+  };
   // A is read first so that `multiply model.safetensors` lists the tensors.
-  Operand a = read_operand(options.a, options);
+  Operand a = read(options.a);
   if (!options.b) refuse("multiply needs two matrices, A and B");
-  Job job{.a = std::move(a), .b = read_operand(*options.b, options), .alpha = alpha, .beta = beta};
+  Job job{.folder = folder, .a = std::move(a), .b = read(*options.b), .alpha = alpha, .beta = beta};
   job.arrangement = arrange(job.a, job.b, product);
-  if (options.c) arrange_addend(job.c.emplace(read_operand(*options.c, options)), job.arrangement);
-  if (options.bias) {
-    arrange_bias(job.bias.emplace(read_operand(*options.bias, options)), job.arrangement);
-  }
+  if (options.c) arrange_addend(job.c.emplace(read(*options.c)), job.arrangement);
+  if (options.bias) arrange_bias(job.bias.emplace(read(*options.bias)), job.arrangement);
   settle_types(job, product, options);
   return job;
+}
+
+Operand make_result(const Job& job, std::optional<io::OutputFile>& file, bool is_json) {
+  const Type type = job.types.output;
+  const io::Sizes sizes = result_sizes(job.arrangement);
+  const Index bytes = io::about_file("the result", [&] { return io::byte_size(type, sizes); });
+  if (!file && is_json && bytes / core::size_of(type) > most_json_values) {
+    refuse("the result has the shape {}, past the limit of {} values in JSON; give -o FILE.npy",
+           io::to_string(sizes), most_json_values);
+  }
+  return as_result(file ? file->make_array(type, sizes) : io::make_array(type, sizes, job.folder),
+                   job.arrangement);
 }
 
 PreparedOperand compress_b(const Context& context, Operand& b, const core::Compression& weights) {
@@ -130,10 +185,12 @@ Outcome run(const Context& context, Job& job, Operand& result, const ProductOpti
   GemmOptions gemm_options{.alpha = job.alpha,
                            .beta = job.beta,
                            .activation = epilogue_of(product, job.types).activation,
-                           .accuracy = accuracy_of(product)};
+                           .accuracy = accuracy_of(product),
+                           .progress = progress_bar("multiplying")};
+  std::vector<double> shares(context.device_count());
   // A stack of empty matrices may be too long to list.
   if (io::element_count(result.matrix) == 0)
-    return {.precision = core::precision_of(job.types.sum)};
+    return {.precision = core::precision_of(job.types.sum), .shares = shares};
   if (job.c) gemm_options.c_input = view_of(*job.c);
   if (job.bias) gemm_options.bias = view_of(*job.bias);
   std::optional<PreparedOperand> compressed;
@@ -144,15 +201,19 @@ Outcome run(const Context& context, Job& job, Operand& result, const ProductOpti
   if (options.conj_a) a = a.conjugated();
   if (options.conj_b) b = b.conjugated();
   const Result done = gemm(context, a, b, view_of(result), gemm_options);
+  gemm_options.progress(1);
+  for (std::size_t device = 0; device < shares.size(); ++device)
+    shares[device] = done.share(device);
   return {.plan = done.plan(),
           .precision = done.precision(),
           .error_estimate = done.error_estimate(),
-          .weights_error = compressed ? std::optional{compressed->error()} : std::nullopt};
+          .weights_error = compressed ? std::optional{compressed->error()} : std::nullopt,
+          .shares = shares};
 }
 
 /// Lists of rows, within a list for each axis of a stack. A complex number is a list of two.
 Json values_of(const io::Matrix& matrix) {
-  const bool is_complex = core::is_complex(io::element_type(matrix));
+  const bool is_complex = core::is_complex(matrix.type);
   Json items = Json::array();
   const Index count = io::element_count(matrix);
   for (Index position = 0; position < count; ++position) {
@@ -188,20 +249,44 @@ Json report_of(const Job& job, const io::Matrix& result, const Outcome& outcome,
           {"plan", outcome.plan}};
 }
 
+Json devices_of(const Context& context, const Outcome& outcome) {
+  Json devices = Json::array();
+  for (std::size_t device = 0; device < context.device_count(); ++device) {
+    devices.push_back({{"name", context.device_name(device)},
+                       {"share", outcome.shares[device]},
+                       {"peak_bytes", context.memory_use(device).peak_bytes}});
+  }
+  return devices;
+}
+
+/// One by its name, and several as in "Radeon RX 580 (75%), Radeon RX 570 (25%)".
+std::string describe_devices(const Context& context, const Outcome& outcome) {
+  if (context.device_count() == 1) return context.device_name();
+  std::vector<std::string> parts(context.device_count());
+  for (std::size_t device = 0; device < parts.size(); ++device) {
+    parts[device] =
+        fmt::format("{} ({:.0f}%)", context.device_name(device), 100 * outcome.shares[device]);
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 } // namespace
 
 int multiply(const CommonOptions& common, const ProductOptions& product,
              const MultiplyOptions& options) {
-  if (options.output) io::check_output_name(*options.output);
   const Accuracy accuracy = accuracy_of(product);
-  const Index memory_limit =
-      options.memory_limit ? core::parse_byte_size(*options.memory_limit, "--memory-limit") : 0;
-  Job job = read_job(product, options);
-  Operand result = make_result(job.types.output, job.arrangement);
-  if (options.output) io::check_output(*options.output, result.matrix);
+  const ContextOptions settings = context_options(common, options);
+  handle_signals();
+  std::optional<io::OutputFile> file;
+  if (options.output) remove_on_signal([&] { return file.emplace(*options.output).unfinished(); });
+  const auto watcher = io::limit_resident_pages();
 
-  const Context context(common.device, {.memory_limit = static_cast<std::uint64_t>(memory_limit),
-                                        .reproducible = common.reproducible});
+  // /tmp is often in memory.
+  Job job = read_job(product, options,
+                     file ? file->folder() : core::environment("TMPDIR").value_or("/var/tmp"));
+  Operand result = make_result(job, file, common.json);
+  const Context context(common.device, settings);
+  handle_signals();
   Outcome outcome;
   const double seconds = tune::seconds_taken([&] {
     try {
@@ -213,10 +298,12 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
     }
   });
 
-  if (options.output) io::write_matrix(*options.output, result.matrix);
+  if (options.output && file)
+    file->commit(result.matrix, progress_bar("writing " + *options.output));
   if (common.json) {
     Json report = report_of(job, result.matrix, outcome, accuracy);
     report["device"] = context.device_name();
+    report["devices"] = devices_of(context, outcome);
     report["seconds"] = seconds;
     report[options.output ? "output" : "values"] =
         options.output ? Json(*options.output) : values_of(result.matrix);
@@ -226,7 +313,7 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
   if (options.output) {
     tell(fmt::format("wrote {}: shape {}, {}, in {:.3g} s on {} ({})", *options.output,
                      io::to_string(io::shape_of(result.matrix)), core::name_of(job.types.output),
-                     seconds, context.device_name(), outcome.plan));
+                     seconds, describe_devices(context, outcome), outcome.plan));
   } else {
     io::write_csv(result.matrix, [](std::string_view piece) { fmt::print("{}", piece); });
   }

@@ -1,6 +1,6 @@
 #include "cli/operands.hpp"
 
-#include "io/matrix_file.hpp"
+#include "core/error.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -49,13 +49,6 @@ void repeat_over(const io::Sizes& stack, Operand& operand) {
   io::Sizes sizes = stack;
   sizes.insert(sizes.end(), {rows(operand).size, cols(operand).size});
   if (auto axes = io::broadcast_to(operand.axes, sizes)) operand.axes = std::move(*axes);
-}
-
-io::Sizes result_sizes(const Arrangement& arrangement) {
-  io::Sizes sizes = arrangement.stack;
-  if (arrangement.has_rows) sizes.push_back(arrangement.shape.m);
-  if (arrangement.has_cols) sizes.push_back(arrangement.shape.n);
-  return sizes;
 }
 
 /// Axes like the result's, with those put back that vectors took out of it.
@@ -122,11 +115,17 @@ void arrange_bias(Operand& bias, const Arrangement& arrangement) {
   bias.axes = io::dense_axes(is_row ? io::Sizes{1, n} : io::Sizes{m, 1});
 }
 
-Operand make_result(Type type, const Arrangement& arrangement) {
-  const io::Sizes sizes = result_sizes(arrangement);
-  Operand result{.source = "the result", .matrix = {}};
-  result.matrix = io::about_file(result.source, [&] { return io::make_array(type, sizes); });
-  result.axes = as_matrices(io::dense_axes(sizes), arrangement);
+io::Sizes result_sizes(const Arrangement& arrangement) {
+  io::Sizes sizes = arrangement.stack;
+  if (arrangement.has_rows) sizes.push_back(arrangement.shape.m);
+  if (arrangement.has_cols) sizes.push_back(arrangement.shape.n);
+  return sizes;
+}
+
+Operand as_result(io::Matrix array, const Arrangement& arrangement) {
+  Operand result{.source = "the result",
+                 .matrix = std::move(array),
+                 .axes = as_matrices(io::dense_axes(result_sizes(arrangement)), arrangement)};
   // As text, a vector stays the row or the column that it was.
   if (arrangement.stack.empty()) {
     result.matrix.layout = core::dense_rows(arrangement.shape.m, arrangement.shape.n);
@@ -135,12 +134,9 @@ Operand make_result(Type type, const Arrangement& arrangement) {
 }
 
 View view_of(Operand& operand) {
-  View view = std::visit(
-      [&](auto& values) {
-        return strided(values.data(), rows(operand).size, cols(operand).size, rows(operand).stride,
-                       cols(operand).stride);
-      },
-      operand.matrix.values);
+  View view{gemmsmith_host_view(static_cast<gemmsmith_type>(operand.matrix.type),
+                                operand.matrix.values.bytes.data(), rows(operand).size,
+                                cols(operand).size, rows(operand).stride, cols(operand).stride)};
   Axes batch(operand.axes.begin(), operand.axes.end() - 2);
   std::erase_if(batch, [](const Axis& axis) { return axis.size == 1; });
   if (batch.size() > GEMMSMITH_MAX_BATCH_AXES) {

@@ -27,7 +27,10 @@ Arrangement arrange(Operand& a, Operand& b, const ProductOptions& product);
 void arrange_addend(Operand& c, const Arrangement& arrangement);
 void arrange_bias(Operand& bias, const Arrangement& arrangement);
 
-Operand make_result(Type type, const Arrangement& arrangement);
+io::Sizes result_sizes(const Arrangement& arrangement);
+
+/// `array` has those sizes.
+Operand as_result(io::Matrix array, const Arrangement& arrangement);
 
 /// Valid until `operand` changes.
 View view_of(Operand& operand);

@@ -115,7 +115,9 @@ void add_multiply_options(CLI::App& command, ProductOptions& product, MultiplyOp
              std::map<std::string, char>{{"point", '.'}, {"comma", ','}},
              "The decimal mark of text files that leave it in doubt");
   command.add_option("--memory-limit", options.memory_limit,
-                     "The most device memory to use, as in 256M");
+                     "The most memory to use on each device, as in 256M");
+  command.add_option("--split", options.split,
+                     "A fixed share for each device, as in 3,1 (default: as they become free)");
 }
 
 void add_bench_options(CLI::App& command, ProductOptions& product, BenchOptions& options) {

@@ -52,7 +52,7 @@ core::Problem problem_of(const ProductOptions& product, const core::Shape& shape
 
 struct MultiplyOptions {
   std::string a;
-  std::optional<std::string> b, c, bias, output, memory_limit;
+  std::optional<std::string> b, c, bias, output, memory_limit, split;
   std::string alpha = "1";
   std::optional<std::string> beta;
   bool conj_a = false, conj_b = false;

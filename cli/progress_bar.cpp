@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 namespace gemmsmith::cli {
 namespace {
@@ -17,6 +18,9 @@ using namespace std::chrono_literals;
 using Seconds = std::chrono::duration<double>;
 
 constexpr auto between_lines = 5s;
+constexpr auto moment = 1s;
+constexpr auto between_redraws = 80ms;
+constexpr int fine_steps = 10000;
 constexpr int shortest_bar = 8, longest_bar = 30;
 
 int terminal_width() {
@@ -56,6 +60,10 @@ ProgressBar::ProgressBar(std::string label, int total, std::optional<Seconds> ti
     : label_(std::move(label)), total_(total), time_limit_(time_limit),
       redraws_(::isatty(STDERR_FILENO) != 0 && core::environment("TERM") != "dumb") {}
 
+ProgressBar::ProgressBar(std::string label) : ProgressBar(std::move(label), fine_steps) {
+  has_steps_ = false;
+}
+
 ProgressBar::~ProgressBar() {
   if (!last_drawn_) return;
   draw("took " + format_time(Seconds(Clock::now() - start_).count()));
@@ -71,6 +79,15 @@ void ProgressBar::show(int done, int free, const std::string& note) {
   draw(left ? format_time(*left) + " left" : "");
 }
 
+void ProgressBar::show(double done) {
+  const int steps = static_cast<int>(done * total_);
+  if (std::exchange(done_, steps) == steps) return;
+  const auto now = Clock::now();
+  const bool is_due = last_drawn_ ? now - *last_drawn_ >= between_redraws
+                                  : now - start_ >= moment && steps < total_;
+  if (is_due) show(steps, 0, "");
+}
+
 std::optional<double> ProgressBar::seconds_left() const {
   if (done_ <= free_) return std::nullopt;
   const Seconds spent = Clock::now() - start_;
@@ -80,7 +97,8 @@ std::optional<double> ProgressBar::seconds_left() const {
 }
 
 void ProgressBar::draw(const std::string& time) {
-  std::string state = fmt::format("{}/{}", done_, total_);
+  std::string state =
+      has_steps_ ? fmt::format("{}/{}", done_, total_) : fmt::format("{}%", 100 * done_ / total_);
   for (const std::string& part : {core::excerpt(note_, 200), time}) {
     if (!part.empty()) state += ", " + part;
   }

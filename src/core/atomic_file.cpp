@@ -16,6 +16,17 @@ namespace {
 
 constexpr std::string_view unfinished_prefix = ".gemmsmith-unfinished-";
 
+/// The only way to give a file its first name without privileges is through this.
+std::string link_to(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+/// The descriptor of a file that has no name and can be given one, or -1.
+int open_unnamed(const std::filesystem::path& folder) {
+  const int descriptor = ::open((folder / ".").c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+  if (descriptor < 0 || ::access(link_to(descriptor).c_str(), F_OK) == 0) return descriptor;
+  ::close(descriptor);
+  return -1;
+}
+
 } // namespace
 
 bool AtomicFile::is_unfinished(const std::filesystem::path& path) {
@@ -33,7 +44,10 @@ AtomicFile::AtomicFile(const std::filesystem::path& path) {
   std::random_device random;
   unfinished_ =
       target_.parent_path() / fmt::format("{}{:08x}{:08x}", unfinished_prefix, random(), random());
-  descriptor_ = ::open(unfinished_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  descriptor_ = open_unnamed(target_.parent_path());
+  has_name_ = descriptor_ < 0;
+  if (has_name_)
+    descriptor_ = ::open(unfinished_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail_with_errno();
 
   struct stat old{};
@@ -42,7 +56,7 @@ AtomicFile::AtomicFile(const std::filesystem::path& path) {
 
 AtomicFile::~AtomicFile() {
   ::close(descriptor_);
-  if (!unfinished_.empty()) ::unlink(unfinished_.c_str());
+  if (has_name_) ::unlink(unfinished_.c_str());
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -56,8 +70,14 @@ void AtomicFile::write(std::string_view bytes) {
 void AtomicFile::commit() {
   // Some file systems report a full disk only when asked to sync.
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_with_errno();
+  // A link cannot replace a file, so the target's name must still come by rename.
+  if (!has_name_ && ::linkat(AT_FDCWD, link_to(descriptor_).c_str(), AT_FDCWD, unfinished_.c_str(),
+                             AT_SYMLINK_FOLLOW) != 0) {
+    fail_with_errno();
+  }
+  has_name_ = true;
   if (std::rename(unfinished_.c_str(), target_.c_str()) != 0) fail_with_errno();
-  unfinished_.clear();
+  has_name_ = false;
 }
 
 void AtomicFile::fail_with_errno() const {

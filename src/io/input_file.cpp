@@ -2,7 +2,6 @@
 
 #include "core/error.hpp"
 
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -31,30 +30,20 @@ InputFile::InputFile(const std::string& path) {
   struct stat status{};
   if (::fstat(::fileno(file.get()), &status) == 0 && S_ISREG(status.st_mode) &&
       status.st_size > 0) {
-    const auto size = static_cast<std::size_t>(status.st_size);
-    void* const mapping = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, ::fileno(file.get()), 0);
-    if (mapping != MAP_FAILED) {
-      mapping_ = mapping;
-      mapped_bytes_ = size;
+    if (auto mapped = map_for_reading(::fileno(file.get()), status.st_size, path)) {
+      storage_ = std::move(*mapped);
       return;
     }
   }
-  std::vector<char> chunk(std::size_t{1} << 20U);
+  std::vector<char> streamed, chunk(std::size_t{1} << 20U);
   while (std::feof(file.get()) == 0) {
-    streamed_.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+    const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
     if (std::ferror(file.get()) != 0) refuse_with_errno();
-    if (streamed_.size() > largest_stream_bytes)
+    if (streamed.size() + count > largest_stream_bytes)
       core::refuse("is past the limit of 4 GiB for a pipe");
+    streamed.insert(streamed.end(), chunk.data(), chunk.data() + count);
   }
-}
-
-InputFile::~InputFile() {
-  if (mapping_ != nullptr) ::munmap(mapping_, mapped_bytes_);
-}
-
-std::string_view InputFile::bytes() const {
-  if (mapping_ == nullptr) return streamed_;
-  return {static_cast<const char*>(mapping_), mapped_bytes_};
+  storage_ = storage_of(std::move(streamed));
 }
 
 } // namespace gemmsmith::io

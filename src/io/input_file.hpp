@@ -1,5 +1,7 @@
 #pragma once
 
+#include "io/storage.hpp"
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -14,16 +16,12 @@ inline constexpr std::size_t largest_stream_bytes = std::size_t{4} << 30U;
 class InputFile {
  public:
   explicit InputFile(const std::string& path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
-  [[nodiscard]] std::string_view bytes() const;
+  [[nodiscard]] std::string_view bytes() const { return storage_.text(); }
+  [[nodiscard]] const Storage& storage() const { return storage_; }
 
  private:
-  void* mapping_ = nullptr;
-  std::size_t mapped_bytes_ = 0;
-  std::string streamed_;
+  Storage storage_;
 };
 
 } // namespace gemmsmith::io

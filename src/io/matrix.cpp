@@ -2,12 +2,9 @@
 
 #include "core/error.hpp"
 #include "core/shape.hpp"
-#include "core/text.hpp"
-#include "gemmsmith/view.hpp"
 #include "io/element.hpp"
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -15,6 +12,8 @@ namespace gemmsmith::io {
 namespace {
 
 constexpr Index converted_at_once = 4096;
+/// Four such arrays, and one that is being converted, fit the 128 TiB that a process can address.
+constexpr Index most_bytes = Index{16} << 40U;
 
 /// Real values as complex ones, in place.
 void add_imaginary_parts(std::vector<double>& values) {
@@ -26,28 +25,15 @@ void add_imaginary_parts(std::vector<double>& values) {
   }
 }
 
-decltype(Matrix::values) zeros(Type type, Index count) {
-  const auto of = [count](auto zero) -> decltype(Matrix::values) {
-    return std::vector(static_cast<std::size_t>(count), zero);
-  };
-  switch (type) {
-    case Type::f16: return of(Float16{});
-    case Type::bf16: return of(BFloat16{});
-    case Type::c64: return of(std::complex<float>{});
-    case Type::c128: return of(std::complex<double>{});
-    default: return core::with_real(type, of);
-  }
+std::span<std::byte> bytes_from(const Matrix& matrix, Index position) {
+  return matrix.values.bytes.subspan(
+      static_cast<std::size_t>(position * core::size_of(matrix.type)));
 }
 
 } // namespace
 
-Type element_type(const Matrix& matrix) {
-  return std::visit([]<class Value>(const std::vector<Value>&) { return type_of<Value>; },
-                    matrix.values);
-}
-
 Index element_count(const Matrix& matrix) {
-  return std::visit([](const auto& values) -> Index { return std::ssize(values); }, matrix.values);
+  return std::ssize(matrix.values.bytes) / core::size_of(matrix.type);
 }
 
 Axes axes_of(const Matrix& matrix) {
@@ -60,60 +46,55 @@ Axes axes_of(const Matrix& matrix) {
   return axes;
 }
 
-std::span<const std::byte> bytes_of(const Matrix& matrix) {
-  return std::visit([](const auto& values) { return std::as_bytes(std::span{values}); },
-                    matrix.values);
-}
-
-std::span<std::byte> bytes_of(Matrix& matrix) {
-  return std::visit([](auto& values) { return std::as_writable_bytes(std::span{values}); },
-                    matrix.values);
-}
-
 std::complex<double> value_at(const Matrix& matrix, Index position) {
-  const Type type = element_type(matrix);
   std::array<double, 2> parts{};
-  read_values(type,
-              bytes_of(matrix).subspan(static_cast<std::size_t>(position * core::size_of(type))),
-              std::span{parts}.first(static_cast<std::size_t>(core::parts_of(type))));
+  read_values(matrix.type, bytes_from(matrix, position),
+              std::span{parts}.first(static_cast<std::size_t>(core::parts_of(matrix.type))));
   return {parts[0], parts[1]};
 }
 
-Matrix make_array(Type type, const Sizes& shape) {
-  const Index memory = Index{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
+Index byte_size(Type type, const Sizes& shape) {
   const auto count = count_of(shape);
   if (std::ranges::any_of(shape, [](Index size) { return size > core::max_extent; })) {
     core::refuse("the shape {} is past the limit of 2^40 for each size", to_string(shape));
   }
-  if (!count || *count > memory / core::size_of(type)) {
-    core::refuse("an array of shape {} in {} does not fit this machine's {} of memory",
-                 to_string(shape), core::name_of(type), core::format_byte_size(memory));
+  if (!count || *count > most_bytes / core::size_of(type)) {
+    core::refuse("an array of shape {} in {} does not fit the limit of 16 TiB", to_string(shape),
+                 core::name_of(type));
   }
+  return *count * core::size_of(type);
+}
+
+Matrix array_in(Storage values, Type type, const Sizes& shape) {
+  values.bytes = values.bytes.first(static_cast<std::size_t>(byte_size(type, shape)));
   const auto dimensions = static_cast<int>(std::min<std::size_t>(shape.size(), 2));
   const auto last_axes = shape.end() - dimensions;
-  return {.values = zeros(type, *count),
+  return {.type = type,
+          .values = std::move(values),
           .layout = core::dense_rows(dimensions > 0 ? last_axes[0] : 1,
                                      dimensions > 1 ? last_axes[1] : 1),
           .dimensions = dimensions,
           .stack = Sizes(shape.begin(), last_axes)};
 }
 
-Matrix converted(Matrix matrix, Type type) {
-  const Type old_type = element_type(matrix);
+Matrix make_array(Type type, const Sizes& shape, const std::string& folder) {
+  return array_in(in_memory_or_temporary_file(byte_size(type, shape), folder), type, shape);
+}
+
+Matrix converted(Matrix matrix, Type type, const Workspace& workspace) {
+  const Type old_type = matrix.type;
   if (old_type == type) return matrix;
   if (core::is_complex(old_type) && !core::is_complex(type)) {
     core::refuse("it is complex, so it can become c64 or c128, but not {}", core::name_of(type));
   }
-  Matrix made = make_array(type, shape_of(matrix));
+  Matrix made = make_array(type, shape_of(matrix), workspace.folder);
   const Index count = element_count(matrix);
   std::vector<double> before, after;
   for (Index first = 0; first < count; first += converted_at_once) {
     const Index run = std::min(converted_at_once, count - first);
     before.resize(static_cast<std::size_t>(run * core::parts_of(old_type)));
-    const auto to = bytes_of(made).subspan(static_cast<std::size_t>(first * core::size_of(type)));
-    read_values(old_type,
-                bytes_of(matrix).subspan(static_cast<std::size_t>(first * core::size_of(old_type))),
-                before);
+    const auto to = bytes_from(made, first);
+    read_values(old_type, bytes_from(matrix, first), before);
     if (core::parts_of(type) > core::parts_of(old_type)) add_imaginary_parts(before);
     after.resize(before.size());
     write_values(type, before, to);
@@ -123,9 +104,10 @@ Matrix converted(Matrix matrix, Type type) {
         core::refuse("{} is too large for {}", before[i], core::name_of(type));
       }
     }
+    workspace.progress(static_cast<double>(first + run) / static_cast<double>(count));
   }
-  matrix.values = std::move(made.values);
-  return matrix;
+  made.layout = matrix.layout;
+  return made;
 }
 
 } // namespace gemmsmith::io

@@ -1,6 +1,7 @@
 // Reading and writing matrices by file name. Errors and notices begin with that name.
 #pragma once
 
+#include "core/atomic_file.hpp"
 #include "core/error.hpp"
 #include "io/matrix.hpp"
 
@@ -11,24 +12,41 @@
 namespace gemmsmith::io {
 
 /// `source` is a .npy file, a text file, or FILE.safetensors:NAME. `decimal` is for text.
-Matrix read_matrix(const std::string& source, std::optional<char> decimal, Notices& notices);
-
-/// Refuses a name that write_matrix could not write to, before the work of making the matrix.
-void check_output_name(const std::string& path);
+Matrix read_matrix(const std::string& source, std::optional<char> decimal,
+                   const Workspace& workspace, Notices& notices);
 
 /// Whether a file of this name can hold elements of `type`: .npy has no bf16.
 bool can_hold(const std::string& path, Type type);
 
-/// Refuses what a file of this name cannot hold: only .npy has stacks.
-void check_output(const std::string& path, const Matrix& matrix);
+/// A .npy or .csv file, by its name, that lands whole or not at all.
+class OutputFile {
+ public:
+  /// Refuses a name that cannot be written to, before the work of making the matrix.
+  explicit OutputFile(const std::string& path);
 
-/// As .npy or .csv, by the name. The file lands whole or not at all.
-void write_matrix(const std::string& path, const Matrix& matrix);
+  /// See core::AtomicFile.
+  [[nodiscard]] std::string unfinished() const { return file_.unfinished(); }
+  [[nodiscard]] std::string folder() const;
+
+  /// The one array that the file will hold, for the caller to fill. A .npy file takes its space
+  /// now, and a large array lies in the file itself. Refuses what the format cannot hold.
+  Matrix make_array(Type type, const Sizes& shape);
+
+  /// `matrix` is that array.
+  void commit(const Matrix& matrix, const Progress& progress);
+
+ private:
+  std::string path_;
+  core::AtomicFile file_;
+  std::optional<Storage> mapped_;
+};
 
 /// Hands CSV to `write` in pieces. Numbers have the fewest digits that read back exactly, as
 /// f32 if they are narrower, and complex ones are as in 1+2j. A blank line parts a stack's
 /// matrices.
-void write_csv(const Matrix& matrix, const std::function<void(std::string_view)>& write);
+void write_csv(
+    const Matrix& matrix, const std::function<void(std::string_view)>& write,
+    const Progress& progress = [](double) {});
 
 /// The result of `read`, with `name` put in front of any error.
 template <class Read>

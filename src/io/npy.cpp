@@ -97,7 +97,8 @@ RawArray read_header(std::string_view header) {
 
 } // namespace
 
-Matrix parse_npy(std::string_view bytes, Notices& notices) {
+Matrix parse_npy(const Storage& file, const Workspace& workspace, Notices& notices) {
+  std::string_view bytes = file.text();
   const auto take = [&bytes](std::size_t count) {
     if (count > bytes.size()) refuse("it is truncated: it ends within its header");
     const std::string_view taken = bytes.substr(0, count);
@@ -113,20 +114,19 @@ Matrix parse_npy(std::string_view bytes, Notices& notices) {
   }
 
   const RawArray array = read_header(take(header_size));
-  Matrix matrix = decode(array, bytes, notices);
+  Matrix matrix = decode(array, file.after(file.bytes.size() - bytes.size()), workspace, notices);
   if (const Index extra = std::ssize(bytes) - byte_size(array); extra > 0) {
     notices.push_back(fmt::format("ignored {} bytes after the array", extra));
   }
   return matrix;
 }
 
-std::string npy_header(const Matrix& matrix) {
-  const Type type = element_type(matrix);
-  std::string dict = fmt::format("{{'descr': '{}{}{}', 'fortran_order': {}, 'shape': {}, }}",
+std::string npy_header(Type type, const Sizes& shape) {
+  std::string dict = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': {}, }}",
                                  std::endian::native == std::endian::little ? '<' : '>',
                                  core::is_complex(type) ? 'c' : 'f', core::size_of(type),
-                                 core::is_column_major(matrix.layout) ? "True" : "False",
-                                 to_string(shape_of(matrix)));
+
+                                 to_string(shape));
   const std::size_t preamble = npy_magic.size() + 4;
   dict.append(header_alignment - 1 - (preamble + dict.size()) % header_alignment, ' ');
   dict += '\n';

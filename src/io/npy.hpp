@@ -9,10 +9,9 @@ namespace gemmsmith::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-Matrix parse_npy(std::string_view bytes, Notices& notices);
+Matrix parse_npy(const Storage& file, const Workspace& workspace, Notices& notices);
 
-/// What precedes the matrix's values, as they lie in memory, in a version 1 file. The matrices
-/// of a stack must be row major.
-std::string npy_header(const Matrix& matrix);
+/// What precedes the values of an array in C order, in a version 1 file.
+std::string npy_header(Type type, const Sizes& shape);
 
 } // namespace gemmsmith::io

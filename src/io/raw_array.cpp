@@ -11,6 +11,9 @@
 namespace gemmsmith::io {
 namespace {
 
+/// Elements: enough to fill a page, and few enough that a cache line for each stays in the cache.
+constexpr Index longest_run = 1024;
+
 template <class Value>
 constexpr auto plain = [](Value value) { return value; };
 
@@ -50,22 +53,36 @@ Stored load(const char* from, bool swapped) {
   return stored;
 }
 
-/// In Fortran order the matrices of a stack are interleaved, element by element. This gathers each,
-/// column by column.
-template <class Value>
-void gather_matrices(std::vector<Value>& values, Sizes stack) {
-  std::ranges::reverse(stack);
-  Axes axes = dense_axes(stack);
-  std::ranges::reverse(axes);
-  const std::vector<Index> starts = offsets_of(axes);
-  std::vector<Value> gathered;
-  gathered.reserve(values.size());
-  for (const Index start : starts) {
-    for (auto at = static_cast<std::size_t>(start); at < values.size(); at += starts.size()) {
-      gathered.push_back(values[at]);
+/// Where in C order the item is that Fortran order has at `position`.
+Index place_in_c_order(Index position, const Sizes& sizes) {
+  Index place = 0;
+  for (const Index size : sizes) {
+    place = place * size + position % size;
+    position /= size;
+  }
+  return place;
+}
+
+/// Sets every element of `matrix` to `value_at` its position in the file. There the matrices of a
+/// stack of the shape `interleaved` alternate element by element, as Fortran order has them. Taking
+/// a run from each in turn passes over the file once.
+template <class Value, class ValueAt>
+void fill(const Matrix& matrix, const Sizes& interleaved, const Progress& progress,
+          const ValueAt& value_at) {
+  const Index count = element_count(matrix);
+  if (count == 0) return;
+  const Index matrices = count_of(interleaved).value_or(1);
+  const Index each = count / matrices;
+  auto* const values = reinterpret_cast<Value*>(matrix.values.bytes.data());
+  for (Index first = 0, done = 0; first < each; first += longest_run) {
+    const Index end = std::min(first + longest_run, each);
+    for (Index which = 0; which < matrices; ++which) {
+      Value* const to = values + place_in_c_order(which, interleaved) * each;
+      for (Index at = first; at < end; ++at) to[at] = value_at(at * matrices + which);
+      done += end - first;
+      progress(static_cast<double>(done) / static_cast<double>(count));
     }
   }
-  values = std::move(gathered);
 }
 
 } // namespace
@@ -81,7 +98,9 @@ Index byte_size(const RawArray& array) {
   return bytes;
 }
 
-Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices) {
+Matrix decode(const RawArray& array, const Storage& data, const Workspace& workspace,
+              Notices& notices) {
+  const std::string_view bytes = data.text();
   const Sizes& shape = array.shape;
   if (shape.empty() || shape.size() > most_dimensions) {
     core::refuse("it has {} dimensions, but must have from 1 to {}", shape.size(), most_dimensions);
@@ -92,23 +111,27 @@ Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices) {
   }
 
   const bool swapped = array.byte_order != std::endian::native;
+  const bool is_interleaved = array.column_major && shape.size() > 2;
   Matrix matrix = with_encoding(array.encoding, [&]<class Stored>(Stored, auto value_of) {
     using Value = decltype(value_of(Stored{}));
     using Real = std::conditional_t<Element<Value>, Value, double>;
-    Matrix decoded = make_array(type_of<Real>, shape);
-    auto& values = std::get<std::vector<Real>>(decoded.values);
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % sizeof(Stored) == 0;
+    if (std::is_same_v<Stored, Real> && is_aligned && !swapped && !is_interleaved) {
+      return array_in(data, type_of<Real>, shape);
+    }
+    Matrix decoded = make_array(type_of<Real>, shape, workspace.folder);
     bool rounded = false;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const Value value = value_of(load<Stored>(bytes.data() + i * sizeof(Stored), swapped));
-      values[i] = static_cast<Real>(value);
-      if constexpr (std::is_integral_v<Value> && sizeof(Value) == 8) {
-        rounded = rounded || static_cast<long double>(value) != values[i];
-      }
-    }
+    fill<Real>(decoded, is_interleaved ? decoded.stack : Sizes{}, workspace.progress,
+               [&](Index at) {
+                 const Value value =
+                     value_of(load<Stored>(bytes.data() + at * Index{sizeof(Stored)}, swapped));
+                 const auto real = static_cast<Real>(value);
+                 if constexpr (std::is_integral_v<Value> && sizeof(Value) == 8) {
+                   rounded = rounded || static_cast<long double>(value) != real;
+                 }
+                 return real;
+               });
     if (rounded) notices.emplace_back("integers beyond 2^53 were rounded to f64");
-    if (array.column_major && !decoded.stack.empty() && !values.empty()) {
-      gather_matrices(values, decoded.stack);
-    }
     return decoded;
   });
   matrix.layout = core::dense_operand(matrix.layout.rows, matrix.layout.cols, array.column_major);

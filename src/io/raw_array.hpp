@@ -38,9 +38,10 @@ struct RawArray {
 Index byte_size(const RawArray& array);
 
 /// Floats keep their type, and everything else becomes f64. A stack is put in C order, though each
-/// of its matrices may be column major. Refuses a
-/// single number, and `bytes` that are too few.
-Matrix decode(const RawArray& array, std::string_view bytes, Notices& notices);
+/// of its matrices may be column major. Where that changes nothing, the matrix lies in `data`
+/// itself. Refuses a single number, and `data` that is too short.
+Matrix decode(const RawArray& array, const Storage& data, const Workspace& workspace,
+              Notices& notices);
 
 /// The number that `bytes` spell, least significant first.
 std::uint64_t little_endian_number(std::string_view bytes);

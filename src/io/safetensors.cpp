@@ -60,7 +60,8 @@ std::string listing(const Json& tensors) {
   return text.empty() ? " none" : text;
 }
 
-Matrix read_tensor(const Json& tensor, std::string_view data, Notices& notices) {
+Matrix read_tensor(const Json& tensor, const Storage& data, const Workspace& workspace,
+                   Notices& notices) {
   const auto dtype = tensor.at("dtype").get<std::string>();
   const auto* const known =
       std::ranges::find(encodings, dtype, [](auto entry) { return entry.first; });
@@ -73,7 +74,7 @@ Matrix read_tensor(const Json& tensor, std::string_view data, Notices& notices) 
   if (range.size() != 2 || range[1] - range[0] != byte_size(array)) {
     refuse("its data_offsets do not span the {} bytes that its shape needs", byte_size(array));
   }
-  return decode(array, data.substr(static_cast<std::size_t>(range[0])), notices);
+  return decode(array, data.after(static_cast<std::size_t>(range[0])), workspace, notices);
 }
 
 /// Whichever tensor is wanted, a download that stopped early should not pass for whole.
@@ -90,7 +91,9 @@ void check_complete(const Json& tensors, std::string_view data) {
 
 } // namespace
 
-Matrix parse_safetensors(std::string_view bytes, const std::string& name, Notices& notices) {
+Matrix parse_safetensors(const Storage& file, const std::string& name, const Workspace& workspace,
+                         Notices& notices) {
+  std::string_view bytes = file.text();
   if (bytes.starts_with("version https://git-lfs")) {
     refuse("it is a Git LFS pointer, not the model; run git lfs pull");
   }
@@ -107,11 +110,11 @@ Matrix parse_safetensors(std::string_view bytes, const std::string& name, Notice
     Json tensors = Json::parse(bytes.substr(0, header_size));
     if (!tensors.is_object()) refuse("its header is not a JSON object");
     tensors.erase("__metadata__");
-    const std::string_view data = bytes.substr(header_size);
-    check_complete(tensors, data);
+    const Storage data = file.after(length_bytes + header_size);
+    check_complete(tensors, data.text());
     if (name.empty()) refuse("add :NAME to choose one of its tensors:{}", listing(tensors));
     if (!tensors.contains(name)) refuse("it has no such tensor, only:{}", listing(tensors));
-    return read_tensor(tensors.at(name), data, notices);
+    return read_tensor(tensors.at(name), data, workspace, notices);
   } catch (const Json::exception& error) {
     refuse("its header is damaged: {}", core::excerpt(error.what(), longest_shown_name));
   }

@@ -2,12 +2,13 @@
 
 #include "io/matrix.hpp"
 
-#include <string_view>
+#include <string>
 
 namespace gemmsmith::io {
 
 /// One tensor of a .safetensors file. A name that is empty or unknown is refused with a list of the
 /// tensors there are.
-Matrix parse_safetensors(std::string_view bytes, const std::string& name, Notices& notices);
+Matrix parse_safetensors(const Storage& file, const std::string& name, const Workspace& workspace,
+                         Notices& notices);
 
 } // namespace gemmsmith::io

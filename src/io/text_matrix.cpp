@@ -205,10 +205,11 @@ Matrix parse_text_matrix(std::string_view bytes, std::optional<char> decimal, No
         "read line {} as data; if it numbers the columns, begin it with #", body.first.line));
   }
   const core::Layout layout = core::dense_rows(rows, std::ssize(first));
-  if (values.imaginary.empty()) return {.values = std::move(values.real), .layout = layout};
+  if (values.imaginary.empty())
+    return {.type = Type::f64, .values = storage_of(std::move(values.real)), .layout = layout};
   std::vector<std::complex<double>> numbers(values.real.begin(), values.real.end());
   for (std::size_t i = 0; i < values.imaginary.size(); ++i) numbers[i].imag(values.imaginary[i]);
-  return {.values = std::move(numbers), .layout = layout};
+  return {.type = Type::c128, .values = storage_of(std::move(numbers)), .layout = layout};
 }
 
 } // namespace gemmsmith::io

@@ -32,10 +32,10 @@ std::string safetensors(const std::string& shape, const std::string& offsets,
 
 io::Matrix parse(const std::string& bytes, bool is_npy) {
   // On the heap and of exactly this size, so that ASan sees a read past the end.
-  const std::vector<char> exact(bytes.begin(), bytes.end());
-  const std::string_view view{exact.data(), exact.size()};
+  const io::Storage exact = io::storage_of(std::vector<char>(bytes.begin(), bytes.end()));
   io::Notices notices;
-  return is_npy ? io::parse_npy(view, notices) : io::parse_safetensors(view, "w", notices);
+  return is_npy ? io::parse_npy(exact, {}, notices)
+                : io::parse_safetensors(exact, "w", {}, notices);
 }
 
 std::string refusal(const std::string& bytes) {

@@ -1,5 +1,6 @@
 #include "io/text_matrix.hpp"
 
+#include "gemmsmith/view.hpp"
 #include "io/matrix_file.hpp"
 #include "support/helpers.hpp"
 #include "support/property.hpp"
@@ -14,13 +15,20 @@ using namespace std::string_literals;
 using testing::ElementsAre;
 using Rows = std::vector<std::vector<double>>;
 
+template <class Value>
+std::vector<Value> values_of(const io::Matrix& matrix) {
+  EXPECT_EQ(matrix.type, type_of<Value>);
+  const auto* const first = reinterpret_cast<const Value*>(matrix.values.bytes.data());
+  return {first, first + matrix.values.bytes.size() / sizeof(Value)};
+}
+
 Rows parse(std::string_view text, io::Notices* notices = nullptr,
            std::optional<char> decimal = {}) {
   io::Notices unwanted;
   const io::Matrix matrix =
       io::parse_text_matrix(text, decimal, notices != nullptr ? *notices : unwanted);
   EXPECT_THAT(unwanted, testing::IsEmpty());
-  const auto& values = std::get<std::vector<double>>(matrix.values);
+  const auto values = values_of<double>(matrix);
   Rows rows;
   for (auto at = values.begin(); at != values.end(); at += matrix.layout.cols)
     rows.emplace_back(at, at + matrix.layout.cols);
@@ -145,19 +153,20 @@ TEST(TextMatrix, FirstRowWithASlipIsNotTakenForAHeader) {
 
 TEST(TextMatrix, WhatIsWrittenReadsBackExactly) {
   EXPECT_TRUE(rc::check([] {
-    io::Matrix matrix = io::make_array(Type::f64, {between(1, 4), between(1, 4)});
-    auto& values = std::get<std::vector<double>>(matrix.values);
+    const io::Sizes shape{between(1, 4), between(1, 4)};
+    std::vector<double> values(static_cast<std::size_t>(shape[0] * shape[1]));
     for (double& value : values) {
       value = std::bit_cast<double>(
           *rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>()));
       if (std::isnan(value)) value = 1.234;
     }
+    const io::Matrix matrix = io::array_in(io::storage_of(values), Type::f64, shape);
     std::string text;
     io::write_csv(matrix, [&text](std::string_view piece) { text += piece; });
     io::Notices notices;
     const io::Matrix back = io::parse_text_matrix(text, {}, notices);
     RC_ASSERT(back.layout == matrix.layout);
-    RC_ASSERT(std::get<std::vector<double>>(back.values) == values);
+    RC_ASSERT(values_of<double>(back) == values);
   }));
 }
 
@@ -171,7 +180,8 @@ TEST(TextMatrix, ComplexNumbersAreReadAsProgramsWriteThem) {
            "i,j\n3,1.5\u22122E-2J\n-4J,-100+1J\n7,8\n",
        }) {
     io::Notices notices;
-    EXPECT_EQ(std::get<Numbers>(io::parse_text_matrix(text, {}, notices).values), expected) << text;
+    EXPECT_EQ(values_of<std::complex<double>>(io::parse_text_matrix(text, {}, notices)), expected)
+        << text;
   }
   for (const std::string cell : {"1+2", "2j+1", "1+2jj", "1+2+3j", "(1+2j"}) {
     EXPECT_THAT(refusal("1,2\n3," + cell), HasSubstr("line 2, column 2")) << cell;
@@ -194,8 +204,7 @@ TEST(TextMatrix, AnyTextGivesAMatrixOrAnError) {
     try {
       io::Notices notices;
       const io::Matrix matrix = io::parse_text_matrix(text, {}, notices);
-      RC_ASSERT(std::ssize(std::get<std::vector<double>>(matrix.values)) ==
-                matrix.layout.rows * matrix.layout.cols);
+      RC_ASSERT(std::ssize(values_of<double>(matrix)) == matrix.layout.rows * matrix.layout.cols);
     } catch (const Error& error) {
       RC_ASSERT(error.status() == Status::invalid_argument);
     }
