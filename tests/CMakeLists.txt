@@ -45,6 +45,7 @@ target_include_directories(abrupt_exit PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(abrupt_exit PRIVATE ${CMAKE_DL_LIBS})
 add_library(faulty_driver MODULE process/faulty_driver.c)
 target_link_libraries(faulty_driver PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+add_library(faulty_disk MODULE process/faulty_disk.c)
 
 set(environment
   GEMMSMITH_CACHE_DIR=${PROJECT_BINARY_DIR}/cache

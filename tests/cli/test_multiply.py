@@ -2,7 +2,6 @@ import io
 import json
 import math
 import resource
-import signal
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +124,11 @@ def test_stacks_in_fortran_order_transposed_and_with_a_broadcast_c(multiply):
     assert_same(product, a.swapaxes(-1, -2) @ b.swapaxes(-1, -2) + c)
 
 
+def test_long_matrices_of_a_stack_in_fortran_order_are_gathered(multiply):
+    a = integers(2, 3, 301, 7)
+    assert_same(multiply(np.asfortranarray(a), B), a @ B)
+
+
 def test_stack_is_printed_but_not_written_as_csv(gemmsmith):
     a = integers(2, 5, 7)
     save_file({"a": a, "b": B}, "m.safetensors")
@@ -206,6 +210,58 @@ def test_output_may_replace_an_input(multiply):
     assert_same(multiply(A, B, "--c", "c.npy"), A @ B + 1)
 
 
+def test_large_result_is_made_in_its_file(multiply):
+    column, row = integers(2900, 1), integers(1, 2900)
+    assert_same(multiply(column, row), column @ row)
+
+
+def test_json_of_too_many_values_is_refused(gemmsmith):
+    np.save("a.npy", np.ones((10001, 1)))
+    done = gemmsmith("multiply", "a.npy", "a.npy", "--trans-b", "--json", status=2)
+    assert "(10001, 10001), past the limit" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("env", "flags"),
+    [
+        ({"POCL_DEVICES": "pthread pthread basic"}, ["--split", "2,1,1"]),
+        ({"POCL_DEVICES": "pthread pthread basic", "GEMMSMITH_DISABLE": "zero-copy"}, []),
+    ],
+)
+def test_all_devices_share_a_product_within_the_memory_limit(gemmsmith, env, flags):
+    a, b, c = integers(600, 100), integers(100, 400), integers(600, 400)
+    for name, array in {"a.npy": a, "b.npy": b, "c.npy": c}.items():
+        np.save(name, array)
+    product = ["multiply", "a.npy", "b.npy", "--c", "c.npy", "-o", "c.npy", "--device", "all"]
+    product += ["--memory-limit", "512K", *flags]
+    env |= {"OCL_ICD_VENDORS": "pocl.icd"}
+    report = json.loads(gemmsmith(*product, "--json", env=env).stdout)
+    assert_same(np.load("c.npy"), a @ b + c)
+
+    shares = [device["share"] for device in report["devices"]]
+    assert (len(shares), sum(shares)) == (3, pytest.approx(1))
+    assert report["device"] == report["devices"][0]["name"]
+    if flags:
+        assert shares == pytest.approx([0.5, 0.25, 0.25], abs=0.1)
+        line = gemmsmith(*product, env=env).stderr
+        for device in report["devices"]:
+            assert f"{device['name']} ({device['share']:.0%})" in line
+    else:
+        assert 0 < max(device["peak_bytes"] for device in report["devices"]) <= 512 << 10
+
+
+@pytest.mark.peers
+def test_two_platforms_share_a_stack(gemmsmith):
+    a = integers(8, 5, 7).astype("f4")
+    np.save("a.npy", a)
+    np.save("b.npy", B.astype("f4"))
+    product = ["multiply", "a.npy", "b.npy", "--device", "pocl,rusticl", "--split", "3,1", "--json"]
+    report = json.loads(gemmsmith(*product, env={"RUSTICL_ENABLE": "llvmpipe"}).stdout)
+    assert report["values"] == (a @ B).tolist()
+    assert [device["share"] for device in report["devices"]] == [0.75, 0.25]
+    assert "llvmpipe" in report["devices"][1]["name"]
+
+
 def test_random_product_under_a_memory_limit_keeps_the_element_bound(multiply):
     a, b = RANDOM.normal(size=(300, 500)).astype("f4"), RANDOM.normal(size=(500, 200)).astype("f4")
     error = abs(multiply(a, b, "--memory-limit", "256K") - a.astype(float) @ b)
@@ -232,9 +288,11 @@ def test_safetensors_are_read_by_name_and_listed_without_one(multiply, gemmsmith
         assert "b  F16 [7, 3]" in listing
 
 
-def test_bfloat16_tensor_is_read(multiply):
+@pytest.mark.parametrize("padding", ["", " "])
+def test_bfloat16_tensor_is_read_at_an_even_or_odd_offset(multiply, padding):
     data = (A.astype("<f4").view("<u4") >> 16).astype("<u2").tobytes()
     header = json.dumps({"a": {"dtype": "BF16", "shape": [5, 7], "data_offsets": [0, len(data)]}})
+    header += padding
     Path("m.safetensors").write_bytes(len(header).to_bytes(8, "little") + header.encode() + data)
     assert_same(multiply("m.safetensors:a", B), A @ B)
 
@@ -269,7 +327,9 @@ def test_text_in_and_out(gemmsmith):
         (["a.npy", "b.npy", "--beta", "2"], ["--beta needs --c"]),
         (["a.npy", "b.npy", "--device", "abacus"], ["abacus"]),
         (["a.npy", "b.npy", "--memory-limit", "much"], ["--memory-limit"]),
-        (["tall.npy", "tall.npy", "--trans-b"], ["the result", "does not fit"]),
+        (["a.npy", "b.npy", "--split", "3:1"], ["--split", "'3:1'"]),
+        (["a.npy", "b.npy", "--split", "3,1"], ["share"]),
+        (["tall.npy", "tall.npy", "--trans-b"], ["the result", "16 TiB"]),
         (["a.npy", "b.npy", "--out-dtype", "c64"], ["--out-dtype", "c64"]),
         (["two.npy", "three.npy"], ["(2, 7, 7)", "(3, 7, 7)", "do not broadcast"]),
         (["two.npy", "a.npy"], ["(2, 7, 7)", "(5, 7)", "did you mean --trans-b?"]),
@@ -318,7 +378,6 @@ def test_failed_write_leaves_the_old_output(gemmsmith, multiply):
     Path("c.npy").write_text("precious")
 
     def fill_the_disk():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20, 4 << 20))
 
     done = gemmsmith(
