@@ -23,7 +23,7 @@ using Number = std::complex<double>;
 /// JSON is made whole in memory, at about 50 bytes a value.
 constexpr Index most_json_values = 100'000'000;
 
-/// A product whose arrays are in the types in which it runs.
+/// A product, with the types in which it runs.
 struct Job {
   std::string folder; ///< for temporary files
   Operand a, b;
@@ -49,26 +49,8 @@ Number parse_scalar(std::string_view flag, const std::string& text) {
   return *value;
 }
 
-std::vector<double> parse_shares(const std::string& text) {
-  std::vector<double> shares;
-  for (const std::string_view part : core::split(text, ',')) {
-    const auto share = io::parse_number(core::trimmed(part), '.');
-    if (!share) {
-      refuse("--split is '{}', but must be a number for each device, as in 3,1",
-             core::excerpt(text));
-    }
-    shares.push_back(*share);
-  }
-  return shares;
-}
-
-ContextOptions context_options(const CommonOptions& common, const MultiplyOptions& options) {
-  const Index memory_limit =
-      options.memory_limit ? core::parse_byte_size(*options.memory_limit, "--memory-limit") : 0;
-  return {.memory_limit = static_cast<std::uint64_t>(memory_limit),
-          .reproducible = common.reproducible,
-          .shares = options.split ? parse_shares(*options.split) : std::vector<double>{}};
-}
+/// Not /tmp, which is often in memory.
+std::string temporary_folder() { return core::environment("TMPDIR").value_or("/var/tmp"); }
 
 /// The bar ends with the last copy of this.
 io::Progress progress_bar(std::string label) {
@@ -125,6 +107,10 @@ void settle_types(Job& job, const ProductOptions& product, const MultiplyOptions
            core::name_of(type));
   }
   job.types.output = result_type(job.types, product, options);
+}
+
+void convert_operands(Job& job) {
+  const Type type = job.types.operand;
   convert(job.a, type, job.folder);
   convert(job.b, type, job.folder);
   // What is added need not be rounded to 16 bits along with A and B.
@@ -275,18 +261,18 @@ std::string describe_devices(const Context& context, const Outcome& outcome) {
 int multiply(const CommonOptions& common, const ProductOptions& product,
              const MultiplyOptions& options) {
   const Accuracy accuracy = accuracy_of(product);
-  const ContextOptions settings = context_options(common, options);
+  const ContextOptions settings =
+      context_options(options.memory_limit, options.split, common.reproducible);
   handle_signals();
   std::optional<io::OutputFile> file;
   if (options.output) remove_on_signal([&] { return file.emplace(*options.output).unfinished(); });
   const auto watcher = io::limit_resident_pages();
 
-  // /tmp is often in memory.
-  Job job = read_job(product, options,
-                     file ? file->folder() : core::environment("TMPDIR").value_or("/var/tmp"));
+  Job job = read_job(product, options, file ? file->folder() : temporary_folder());
   Operand result = make_result(job, file, common.json);
+  convert_operands(job);
   const Context context(common.device, settings);
-  handle_signals();
+  handle_signals(); // in place of the driver's
   Outcome outcome;
   const double seconds = tune::seconds_taken([&] {
     try {
@@ -298,8 +284,7 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
     }
   });
 
-  if (options.output && file)
-    file->commit(result.matrix, progress_bar("writing " + *options.output));
+  if (file) file->commit(result.matrix, progress_bar("writing " + file->path()));
   if (common.json) {
     Json report = report_of(job, result.matrix, outcome, accuracy);
     report["device"] = context.device_name();

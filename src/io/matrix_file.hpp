@@ -24,6 +24,7 @@ class OutputFile {
   /// Refuses a name that cannot be written to, before the work of making the matrix.
   explicit OutputFile(const std::string& path);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
   /// See core::AtomicFile.
   [[nodiscard]] std::string unfinished() const { return file_.unfinished(); }
   [[nodiscard]] std::string folder() const;

@@ -19,7 +19,7 @@ template <class Value>
 std::vector<Value> values_of(const io::Matrix& matrix) {
   EXPECT_EQ(matrix.type, type_of<Value>);
   const auto* const first = reinterpret_cast<const Value*>(matrix.values.bytes.data());
-  return {first, first + matrix.values.bytes.size() / sizeof(Value)};
+  return {first, first + io::element_count(matrix)};
 }
 
 Rows parse(std::string_view text, io::Notices* notices = nullptr,

@@ -14,7 +14,8 @@
 
 static bool has_fault(const char* name) {
   const char* faults = getenv("DISK_FAULTS");
-  return faults != NULL && strstr(faults, name) != NULL;
+  if (faults == NULL) return false;
+  return strstr(faults, name) != NULL;
 }
 
 static int failure(int error) {

@@ -82,6 +82,17 @@ def test_operands_may_be_larger_than_the_memory(start):
     assert np.count_nonzero(result) == np.count_nonzero(result[some])
 
 
+def test_large_result_is_printed_from_a_temporary_file(gemmsmith):
+    column, row = COLUMN[:2900].astype(int), ROW[:, :2900].astype(int)
+    np.save("a.npy", column)
+    np.save("b.npy", row)
+    failed = gemmsmith("multiply", "a.npy", "b.npy", status=1, env={"TMPDIR": "absent"})
+    assert "cannot write a temporary file in absent" in failed.stderr
+    lines = gemmsmith("multiply", "a.npy", "b.npy", env={"TMPDIR": "."}).stdout.splitlines()
+    np.testing.assert_array_equal(np.loadtxt(lines[::13], delimiter=","), column[::13] @ row)
+    assert sorted(path.name for path in Path().iterdir()) == ["a.npy", "b.npy"]
+
+
 @pytest.mark.parametrize(
     ("number", "faults"),
     [
