@@ -34,8 +34,11 @@ class PanelCache {
 
   explicit PanelCache(int slots) : slots_(static_cast<std::size_t>(slots)) {}
 
-  [[nodiscard]] bool holds(const Panel& panel) const {
-    return std::ranges::find(slots_, panel, &Slot::panel) != slots_.end();
+  /// How many panels it has of the lines from `first` to before `end`.
+  [[nodiscard]] core::Index count_of_lines(core::Index first, core::Index end) const {
+    return std::ranges::count_if(slots_, [&](const Slot& slot) {
+      return slot.panel.line >= first && slot.panel.line < end;
+    });
   }
 
   /// `step` counts the device's passes, from 0. There must be a slot.

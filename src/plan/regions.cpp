@@ -2,22 +2,45 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
+#include <numeric>
 
 namespace gemmsmith::plan {
 namespace {
 
-/// How many of the stretch's first tiles come nearest to `part` of the output.
-Index count_for(double part, const Stretch& stretch, const Tiling& tiling) {
-  const auto excess = [&](Index count) {
-    return part_of(cut_after(stretch, count).first, tiling) - part;
-  };
-  Index few = 0, many = count_of(stretch);
-  while (many - few > 1) {
-    const Index middle = few + (many - few) / 2;
-    (excess(middle) < 0 ? few : many) = middle;
+/// Of the cuts at 0 to `most`, the one whose first piece comes nearest to `part` of the output.
+std::pair<Stretch, Stretch> nearest_cut(const auto& cut_at, Index most, double part,
+                                        const Tiling& tiling) {
+  const auto excess = [&](Index place) { return part_of(cut_at(place).first, tiling) - part; };
+  Index low = 0, high = most;
+  while (high - low > 1) {
+    const Index middle = low + (high - low) / 2;
+    (excess(middle) < 0 ? low : high) = middle;
   }
-  return std::abs(excess(few)) < std::abs(excess(many)) ? few : many;
+  return cut_at(std::abs(excess(low)) < std::abs(excess(high)) ? low : high);
+}
+
+/// Parts the members into two sides of about equal weight, and the region across its longer side.
+void deal(const Stretch& region, std::span<const double> parts, std::span<Stretch> regions,
+          const Tiling& tiling) {
+  if (parts.size() == 1) regions.front() = region;
+  if (parts.size() == 1 || count_of(region) == 0) return;
+  const double total = std::accumulate(parts.begin(), parts.end(), 0.0);
+  std::size_t count = 1;
+  double weight = parts.front();
+  for (; count + 1 < parts.size() && weight + parts[count] / 2 < total / 2; ++count)
+    weight += parts[count];
+
+  const double part = part_of(region, tiling) * weight / total;
+  const Extent extent = extent_of(region, tiling);
+  const bool is_tall = extent.rows * static_cast<double>(tiling.tile_rows) >
+                       extent.cols * static_cast<double>(tiling.tile_cols);
+  const auto by_rows = [&](Index rows) { return cut_below(region, rows); };
+  const auto by_tiles = [&](Index tiles) { return cut_after(region, tiles); };
+  const auto [first, second] = is_tall && region.rows > 1 && count_of(region) > region.rows
+                                   ? nearest_cut(by_rows, region.rows, part, tiling)
+                                   : nearest_cut(by_tiles, count_of(region), part, tiling);
+  deal(first, parts.first(count), regions.first(count), tiling);
+  deal(second, parts.subspan(count), regions.subspan(count), tiling);
 }
 
 } // namespace
@@ -54,6 +77,7 @@ std::pair<Stretch, Stretch> cut_below(const Stretch& stretch, Index rows) {
 }
 
 double part_of(const Stretch& stretch, const Tiling& tiling) {
+  if (count_of(stretch) == 0) return 0;
   const auto height = [&](Index rows) {
     return static_cast<double>(
         std::min(rows * tiling.tile_rows, tiling.rows - stretch.first_row * tiling.tile_rows));
@@ -70,33 +94,33 @@ double part_of(const Stretch& stretch, const Tiling& tiling) {
          (static_cast<double>(tiling.rows) * static_cast<double>(tiling.cols));
 }
 
-std::vector<std::vector<Stretch>> regions_of(const Tiling& tiling) {
-  const Index down = tiles_down(tiling), strips = std::min(tiling.strips, down);
-  std::size_t last = tiling.routes.size() - 1;
-  while (!tiling.routes[last]) --last;
+Stretch whole_stretch(const Tiling& tiling) {
+  return {.rows = tiles_down(tiling), .end = tiles_down(tiling) * tiles_across(tiling)};
+}
 
-  std::vector<std::vector<Stretch>> regions(tiling.routes.size());
-  const auto part = [&](std::size_t member) {
-    const std::optional<Route>& route = tiling.routes[member];
-    return route ? route->part : 0;
+Extent extent_of(const Stretch& stretch, const Tiling& tiling) {
+  // A tile at an edge saves about half of what it lacks.
+  const auto mean = [](Index count, double size) {
+    return (static_cast<double>(count) + std::min(size, static_cast<double>(count))) / 2;
   };
-  std::size_t member = 0;
-  double owed = part(0);
-  for (Index strip = 0; strip < strips; ++strip) {
-    const Index first_row = down * strip / strips, rows = down * (strip + 1) / strips - first_row;
-    Stretch rest{.first_row = first_row,
-                 .rows = rows,
-                 .end = rows * tiles_across(tiling),
-                 .is_backwards = strip % 2 == 1};
-    while (count_of(rest) > 0) {
-      Index count = member == last ? count_of(rest) : count_for(owed, rest, tiling);
-      if (!tiling.routes[member]) count = 0;
-      Stretch own;
-      std::tie(own, rest) = cut_after(rest, count);
-      if (count > 0) regions[member].push_back(own);
-      owed -= part_of(own, tiling);
-      if (count_of(rest) > 0) owed += part(++member);
-    }
+  const double down = static_cast<double>(tiling.rows) / static_cast<double>(tiling.tile_rows);
+  const double across = static_cast<double>(tiling.cols) / static_cast<double>(tiling.tile_cols);
+  const double tiles =
+      std::max(mean(count_of(stretch), part_of(stretch, tiling) * down * across), 1.0);
+  const double rows =
+      std::clamp(mean(stretch.rows, down - static_cast<double>(stretch.first_row)), 1.0, tiles);
+  return {.rows = rows, .cols = tiles / rows};
+}
+
+std::vector<Stretch> regions_of(const Tiling& tiling) {
+  std::vector<double> parts;
+  for (const std::optional<Route>& route : tiling.routes) {
+    if (route) parts.push_back(route->part);
+  }
+  std::vector<Stretch> regions(parts.size());
+  deal(whole_stretch(tiling), parts, regions, tiling);
+  for (std::size_t i = 0; i < tiling.routes.size(); ++i) {
+    if (!tiling.routes[i]) regions.emplace(regions.begin() + static_cast<std::ptrdiff_t>(i));
   }
   return regions;
 }

@@ -19,6 +19,11 @@ struct Stretch {
 
 constexpr Index count_of(const Stretch& stretch) { return stretch.end - stretch.begin; }
 
+/// Of a stretch that is not empty: the first column that it touches, and the one after the last.
+constexpr std::pair<Index, Index> columns_of(const Stretch& stretch) {
+  return {stretch.begin / stretch.rows, core::ceil_div(stretch.end, stretch.rows)};
+}
+
 /// Of a stretch that is not empty.
 Tile first_tile(const Stretch& stretch);
 
@@ -32,8 +37,17 @@ std::pair<Stretch, Stretch> cut_below(const Stretch& stretch, Index rows);
 /// Of the output's elements.
 double part_of(const Stretch& stretch, const Tiling& tiling);
 
-/// For each member, tiles that make up its route's part as nearly as whole ones can. No stretch is
-/// empty.
-std::vector<std::vector<Stretch>> regions_of(const Tiling& tiling);
+/// All the tiles.
+Stretch whole_stretch(const Tiling& tiling);
+
+/// A stretch, taken as a rectangle of at least one tile. A tile at an edge counts for less than 1.
+struct Extent {
+  double rows = 1, cols = 1;
+};
+
+Extent extent_of(const Stretch& stretch, const Tiling& tiling);
+
+/// For each member, a compact region that comes near to its route's part. Some may be empty.
+std::vector<Stretch> regions_of(const Tiling& tiling);
 
 } // namespace gemmsmith::plan

@@ -38,21 +38,6 @@ double seconds_to_start(const Tiling& tiling, const Route& route) {
   return is_inline ? 0 : start_overhead;
 }
 
-Extent extent_of(const Tiling& tiling, double part) {
-  // A tile at an edge saves about half of what it lacks.
-  const auto count = [](Index extent, Index tile) {
-    return (static_cast<double>(core::ceil_div(extent, tile)) +
-            static_cast<double>(extent) / static_cast<double>(tile)) /
-           2;
-  };
-  const double down = count(tiling.rows, tiling.tile_rows);
-  const double across = count(tiling.cols, tiling.tile_cols);
-  const double tiles = std::max(part * down * across, 1.0);
-  const double strip = std::max(down / static_cast<double>(tiling.strips), 1.0);
-  const double cols = std::clamp(tiles / strip, 1.0, across);
-  return {.rows = tiles / cols, .cols = cols};
-}
-
 Timing timing_of(const Route& route, const Extent& extent, const DeviceTraits& device,
                  const Pace& pace) {
   const TileSeconds tile = tile_seconds(route, device, pace);

@@ -1,7 +1,7 @@
 // How long a device takes over tiles by a given route.
 #pragma once
 
-#include "plan/tiling.hpp"
+#include "plan/regions.hpp"
 
 namespace gemmsmith::plan {
 
@@ -24,14 +24,6 @@ TileSeconds tile_seconds(const Route& route, const DeviceTraits& device, const P
 
 /// Nothing for a single pass, which runs in the caller's thread.
 double seconds_to_start(const Tiling& tiling, const Route& route);
-
-/// A member's tiles, taken as a rectangle. A tile at an edge counts for less than 1.
-struct Extent {
-  double rows = 1, cols = 1;
-};
-
-/// For a member that has `part` of the output.
-Extent extent_of(const Tiling& tiling, double part);
 
 /// A member takes `ends + count * period` over `count` tiles.
 struct Timing {

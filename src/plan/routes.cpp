@@ -327,9 +327,9 @@ std::optional<Route> bare_route(const HostProduct& product, const Tiling& tiling
   return route;
 }
 
-std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, const Bidder& bidder) {
+std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, const Extent& extent,
+                           const Bidder& bidder) {
   const Index k = product.problem.shape.k;
-  const Extent extent = extent_of(tiling, bidder.part);
   // A cut of k brings further programs, and rounds the sums differently.
   const double drawback_of_cut = product.has_tolerance ? 2 : 1.02;
   std::optional<Bid> best;
@@ -354,7 +354,8 @@ std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, con
   return best;
 }
 
-std::optional<Bid> bid_for(const HostBatch& batch, const Tiling& tiling, const Bidder& bidder) {
+std::optional<Bid> bid_for(const HostBatch& batch, const Tiling& tiling, const Extent& extent,
+                           const Bidder& bidder) {
   // A dense output is placed at a multiple of this.
   constexpr double output_padding = 128;
   const Member& member = *bidder.member;
@@ -379,7 +380,6 @@ std::optional<Bid> bid_for(const HostBatch& batch, const Tiling& tiling, const B
   route.tile_slot_bytes = static_cast<Index>(padded(slot));
   route.kernel_seconds = bidder.clock->seconds(batch.problem.shape, tiling.tile_rows);
 
-  const Extent extent = extent_of(tiling, bidder.part);
   add_tile_slots(route, std::min(std::ceil(extent.rows), 3.0), member);
   Timing timing = wary_timing(route, extent, bidder);
   if (!route.reads_in_place) {

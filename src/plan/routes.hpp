@@ -44,9 +44,12 @@ struct Bid {
   Timing timing; ///< made worse for a route that has drawbacks besides its time
 };
 
-/// Nothing if the member has no room for such tiles. The tiling's routes play no part.
-std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, const Bidder& bidder);
-std::optional<Bid> bid_for(const HostBatch& batch, const Tiling& tiling, const Bidder& bidder);
+/// For a region of that extent. Nothing if the member has no room for such tiles. The tiling's
+/// routes play no part.
+std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, const Extent& extent,
+                           const Bidder& bidder);
+std::optional<Bid> bid_for(const HostBatch& batch, const Tiling& tiling, const Extent& extent,
+                           const Bidder& bidder);
 
 /// With one slot of each kind, and passes of `depth`, if there is room. It asks no clock.
 std::optional<Route> bare_route(const HostProduct& product, const Tiling& tiling,

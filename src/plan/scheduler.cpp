@@ -28,19 +28,50 @@ struct Taken {
   bool sends_a = false, sends_b = false;
 };
 
+/// The rows, or the columns, that have the panels for all of their passes on a device.
+class HeldLines {
+ public:
+  HeldLines(int slots, Index passes) : room_(slots / passes), cache_(static_cast<int>(room_)) {}
+
+  [[nodiscard]] Index room() const { return room_; }
+
+  [[nodiscard]] Index missing(Index first, Index end) const {
+    return end - first - cache_.count_of_lines(first, end);
+  }
+
+  void use(Index line) {
+    if (room_ > 0) cache_.use({.line = line}, uses_++);
+  }
+
+ private:
+  Index room_, uses_ = 0;
+  PanelCache cache_;
+};
+
+/// What an owner keeps of a stretch, and the far end that it gives away.
+using Parting = std::pair<Stretch, Stretch>;
+
+/// Giving up to `count` tiles, from the last columns and from the last rows.
+std::array<Parting, 2> partings_of(const Stretch& stretch, Index count) {
+  const Parting by_columns = cut_after(stretch, std::max<Index>(count_of(stretch) - count, 0));
+  const auto [first, end] = columns_of(stretch);
+  const Index rows = std::min(count / (end - first), stretch.rows - 1);
+  const Parting by_rows = cut_below(stretch, stretch.rows - rows);
+  return {by_columns, count_of(by_rows.second) > 0 ? by_rows : by_columns};
+}
+
 } // namespace
 
 /// A member's tiles, and the forecast of when it will have stored them.
 class Scheduler::Worker {
  public:
   Worker(std::size_t index, const Member& member, const Route& route, const Tiling& tiling,
-         std::span<const Stretch> region)
-      : index_(index), device_(member.device), route_(route),
-        extent_(extent_of(tiling, route.part)),
+         const Stretch& region)
+      : index_(index), device_(member.device), route_(route), extent_(extent_of(region, tiling)),
         down_(static_cast<double>(tiling.rows) / static_cast<double>(tiling.tile_rows)),
         across_(static_cast<double>(tiling.cols) / static_cast<double>(tiling.tile_cols)),
-        a_lines_(lines_in(route.a_slots)), b_lines_(lines_in(route.b_slots)) {
-    for (const Stretch& stretch : region) add(stretch);
+        a_lines_(route.a_slots, route.passes), b_lines_(route.b_slots, route.passes) {
+    add(region);
     set_pace(member.pace);
   }
 
@@ -55,26 +86,13 @@ class Scheduler::Worker {
   /// There must be one waiting.
   [[nodiscard]] Tile upcoming() const { return first_tile(region_.front()); }
 
-  /// Up to `count` of the tiles that it would come to last.
-  [[nodiscard]] Stretch far_end(Index count) const {
-    const Stretch& last = region_.back();
-    const Index size = count_of(last);
-    if (count >= size) return last;
-    const Index cols = core::ceil_div(size, last.rows), rows = count / cols;
-    // Whole rows, if that leaves both parts the more compact.
-    if (rows > 0 && last.rows > cols) {
-      const Stretch below = cut_below(last, last.rows - rows).second;
-      if (count_of(below) > 0) return below;
-    }
-    return cut_after(last, size - count).second;
-  }
+  /// The tiles that it would come to last. There must be one waiting.
+  [[nodiscard]] const Stretch& last_stretch() const { return region_.back(); }
 
-  void give_up(const Stretch& far_end) {
-    Stretch& last = region_.back();
-    last = far_end.rows < last.rows ? cut_below(last, last.rows - far_end.rows).first
-                                    : cut_after(last, count_of(last) - count_of(far_end)).first;
-    if (count_of(last) == 0) region_.pop_back();
-    waiting_ -= count_of(far_end);
+  void give_up(const Parting& parting) {
+    region_.pop_back();
+    if (count_of(parting.first) > 0) region_.push_back(parting.first);
+    waiting_ -= count_of(parting.second);
   }
 
   void add(const Stretch& stretch) {
@@ -88,9 +106,8 @@ class Scheduler::Worker {
     region_.front() = cut_after(region_.front(), 1).second;
     --waiting_;
     open_band();
-    if (a_lines_) a_lines_->use({.line = taken.tile.row}, taken_count_);
-    if (b_lines_) b_lines_->use({.line = taken.tile.col}, taken_count_);
-    ++taken_count_;
+    a_lines_.use(taken.tile.row);
+    b_lines_.use(taken.tile.col);
     under_way_.push_back(taken);
     forecast();
     return taken.tile;
@@ -120,22 +137,61 @@ class Scheduler::Worker {
 
   /// When it would store `tile`, if that were the next that it took.
   [[nodiscard]] double would_store(const Tile& tile, double now) const {
-    // A tile that is overdue is expected to take as long again.
-    const double overdue = is_busy() ? std::max(now - oldest_due_, 0.0) : 0;
-    return after(later_by(ahead_, 2 * overdue), as_taken(tile, now)).download;
+    return after(ahead_at(now), as_taken(tile, now)).download;
   }
 
-  /// When it would store the last of the tiles that are waiting for it.
-  [[nodiscard]] double would_finish(double now) const {
-    if (is_dropped_) return HUGE_VAL;
-    return would_store(upcoming(), now) + static_cast<double>(waiting_ - 1) * period_;
+  /// When it would store the last of `stretch`, if it went on with that.
+  [[nodiscard]] double would_finish(const Stretch& stretch, double now) const {
+    const Taken taken = as_taken(first_tile(stretch), now);
+    const Stages stages = after(ahead_at(now), taken);
+    const double sent =
+        (taken.sends_a ? seconds_.a : 0) + (taken.sends_b ? seconds_.b : 0) + seconds_.input;
+    const double multiply = seconds_.multiply / static_cast<double>(route_.passes);
+    const auto later = static_cast<double>(count_of(stretch) - 1);
+    if (later == 0) return stages.download;
+    return std::max(stages.download + later * onward(),
+                    stages.upload + upload_seconds(stretch) - sent + multiply + seconds_.download);
+  }
+
+  /// When it would store the last of its own, if it kept only `last` of its last stretch.
+  [[nodiscard]] double would_finish_keeping(const Stretch& last, double now) const {
+    double seconds = 0;
+    for (const Stretch& own : region_) {
+      const Stretch& stretch = &own == &region_.back() ? last : own;
+      if (count_of(stretch) == 0) continue;
+      seconds = &own == &region_.front()
+                    ? would_finish(stretch, now)
+                    : seconds + std::max(static_cast<double>(count_of(stretch)) * onward(),
+                                         upload_seconds(stretch));
+    }
+    return seconds;
   }
 
  private:
-  /// Which rows or columns have all of their panels on the device; none if not even one can.
-  [[nodiscard]] std::optional<PanelCache> lines_in(int slots) const {
-    if (slots < route_.passes) return std::nullopt;
-    return PanelCache(static_cast<int>(slots / route_.passes));
+  /// A tile that is overdue is expected to take as long again.
+  [[nodiscard]] Stages ahead_at(double now) const {
+    return later_by(ahead_, is_busy() ? 2 * std::max(now - oldest_due_, 0.0) : 0);
+  }
+
+  /// The seconds that a tile adds if its panels are there.
+  [[nodiscard]] double onward() const {
+    if (route_.tile_slots == 1) return seconds_.multiply + seconds_.download;
+    return std::max(seconds_.multiply, seconds_.download);
+  }
+
+  [[nodiscard]] double upload_seconds(const Stretch& stretch) const {
+    const Index tiles = count_of(stretch), bands = core::ceil_div(stretch.rows, route_.band_rows);
+    const auto [first_col, end_col] = columns_of(stretch);
+    Index a = tiles, b = tiles;
+    if (a_lines_.room() > 0)
+      a = a_lines_.missing(stretch.first_row, stretch.first_row + stretch.rows);
+    if (b_lines_.room() > 0) {
+      b = b_lines_.missing(first_col, end_col);
+      if (b_lines_.room() < end_col - first_col) b += (bands - 1) * (end_col - first_col);
+    }
+    return static_cast<double>(std::min(a, tiles)) * seconds_.a +
+           static_cast<double>(std::min(b, tiles)) * seconds_.b +
+           static_cast<double>(tiles) * seconds_.input;
   }
 
   /// Makes the first stretch one that has tiles, and is no higher than a band.
@@ -159,8 +215,8 @@ class Scheduler::Worker {
   [[nodiscard]] Taken as_taken(const Tile& tile, double now) const {
     return {.tile = tile,
             .when = now,
-            .sends_a = !a_lines_ || !a_lines_->holds({.line = tile.row}),
-            .sends_b = !b_lines_ || !b_lines_->holds({.line = tile.col})};
+            .sends_a = a_lines_.missing(tile.row, tile.row + 1) > 0,
+            .sends_b = b_lines_.missing(tile.col, tile.col + 1) > 0};
   }
 
   [[nodiscard]] Stages after(const Stages& before, const Taken& taken) const {
@@ -191,11 +247,11 @@ class Scheduler::Worker {
   Route route_;
   Extent extent_;
   double down_, across_; ///< the output's size in tiles, with fractions for those at the edges
-  std::optional<PanelCache> a_lines_, b_lines_;
+  HeldLines a_lines_, b_lines_;
 
   std::deque<Stretch> region_; ///< the tiles that wait for it, in order
   std::deque<Taken> under_way_;
-  Index waiting_ = 0, taken_count_ = 0;
+  Index waiting_ = 0;
   bool is_dropped_ = false, is_measured_ = false;
 
   TileSeconds seconds_;
@@ -206,14 +262,14 @@ class Scheduler::Worker {
 
 struct Scheduler::Handover {
   std::size_t from = 0;
-  Stretch tiles;
-  double gain = 0; ///< from when the thief stores the first of them to when their owner would end
+  Parting parting;
+  double gain = 0; ///< by which the later of the two finishes before the owner would have
 };
 
 Scheduler::Scheduler(const Tiling& tiling, std::span<const Member> members)
     : unstored_(tiles_down(tiling) * tiles_across(tiling)),
       is_fixed_(members.front().share.has_value()) {
-  const std::vector<std::vector<Stretch>> regions = regions_of(tiling);
+  const std::vector<Stretch> regions = regions_of(tiling);
   workers_.reserve(members.size());
   for (std::size_t i = 0; i < members.size(); ++i) {
     if (const std::optional<Route>& route = tiling.routes[i]) {
@@ -241,12 +297,12 @@ std::optional<Tile> Scheduler::next(std::size_t member, double now) {
   }
   const std::optional<Handover> handover = handover_to(*worker, now);
   if (!handover) return std::nullopt;
-  if (may_decline &&
-      (handover->gain <= 0 || others_finish_sooner(*worker, first_tile(handover->tiles), now))) {
+  if (may_decline && (handover->gain <= 0 ||
+                      others_finish_sooner(*worker, first_tile(handover->parting.second), now))) {
     return std::nullopt;
   }
-  workers_[handover->from].give_up(handover->tiles);
-  worker->add(handover->tiles);
+  workers_[handover->from].give_up(handover->parting);
+  worker->add(handover->parting.second);
   return worker->take(now);
 }
 
@@ -265,23 +321,34 @@ void Scheduler::drop(std::size_t member) {
 
 bool Scheduler::is_finished() const { return unstored_ == 0; }
 
-/// From whoever would finish last, unless the thief holds the panels for the tiles of one that
-/// would finish nearly as late. It takes enough for both to finish together, so as to reuse what it
-/// sends.
+/// The one that gains most: as a rule from whoever would finish last, and of tiles whose panels the
+/// thief holds. Those of a member that was dropped come first, in lots that leave some for the
+/// rest.
 std::optional<Scheduler::Handover> Scheduler::handover_to(const Worker& thief, double now) const {
   std::optional<Handover> best;
   for (std::size_t i = 0; i < workers_.size(); ++i) {
     const Worker& owner = workers_[i];
-    if (owner.waiting() == 0 || (is_fixed_ && !owner.is_dropped())) continue;
-    const double end = owner.would_finish(now);
-    const double lead = end - thief.would_store(first_tile(owner.far_end(1)), now);
-    const double fair = owner.is_dropped() ? static_cast<double>(owner.waiting()) /
-                                                 static_cast<double>(workers_.size())
-                                           : lead / (owner.period() + thief.period());
-    const Stretch tiles = owner.far_end(
-        static_cast<Index>(std::clamp(fair, 1.0, static_cast<double>(owner.waiting()))));
-    const double gain = end - thief.would_store(first_tile(tiles), now);
-    if (!best || gain > best->gain) best = {.from = i, .tiles = tiles, .gain = gain};
+    if (owner.waiting() == 0) continue;
+    const Stretch& last = owner.last_stretch();
+    if (owner.is_dropped()) {
+      const auto partings =
+          partings_of(last, core::ceil_div(owner.waiting(), std::ssize(workers_)));
+      const auto seconds_each = [&](const Parting& parting) {
+        return (thief.would_finish(parting.second, now) - now) /
+               static_cast<double>(count_of(parting.second));
+      };
+      return Handover{
+          .from = i, .parting = std::ranges::min(partings, {}, seconds_each), .gain = HUGE_VAL};
+    }
+    if (is_fixed_) continue;
+    const double end = owner.would_finish_keeping(last, now);
+    for (Index count = 1; count < 2 * count_of(last); count *= 2) {
+      for (const Parting& parting : partings_of(last, count)) {
+        const double gain = end - std::max(owner.would_finish_keeping(parting.first, now),
+                                           thief.would_finish(parting.second, now));
+        if (!best || gain > best->gain) best = {.from = i, .parting = parting, .gain = gain};
+      }
+    }
   }
   return best;
 }

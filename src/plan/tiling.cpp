@@ -53,7 +53,7 @@ std::optional<Route> whole_route(const HostProduct& product, const Bidder& bidde
 }
 
 std::optional<Route> whole_route(const HostBatch& batch, const Bidder& bidder) {
-  const std::optional<Bid> bid = bid_for(batch, one_tile(batch), bidder);
+  const std::optional<Bid> bid = bid_for(batch, one_tile(batch), {}, bidder);
   return bid ? std::optional{bid->route} : std::nullopt;
 }
 
@@ -85,7 +85,7 @@ bool has_room(const HostProduct& product, const Bidder& bidder) {
 }
 
 bool has_room(const HostBatch& batch, const Bidder& bidder) {
-  return bid_for(batch, with_tiles(one_tile(batch), 1, 1), bidder).has_value();
+  return bid_for(batch, with_tiles(one_tile(batch), 1, 1), {}, bidder).has_value();
 }
 
 double single_pass_seconds(const Route& route, const Bidder& bidder) {
@@ -197,21 +197,6 @@ Priced search(Tiling whole, double least_tiles, ShapeSearch::Price price) {
   return ShapeSearch(std::move(whole), std::move(price)).best(least_tiles);
 }
 
-/// So many that each member's region is as square as it can be, and lies in one strip if the
-/// members are alike.
-Index strips_for(const Tiling& whole, std::span<const Bidder> team) {
-  const double largest = std::ranges::max(team, {}, &Bidder::part).part;
-  const Index regions = std::max<Index>(std::llround(1 / largest), 1);
-  const auto outline = [&](Index strips) {
-    return whole.rows / strips + whole.cols / (regions / strips);
-  };
-  Index best = 1;
-  for (Index strips = 2; strips <= regions; ++strips) {
-    if (regions % strips == 0 && outline(strips) < outline(best)) best = strips;
-  }
-  return best;
-}
-
 void normalise_parts(std::span<Bidder> team) {
   double total = 0;
   for (const Bidder& bidder : team) total += bidder.part;
@@ -228,6 +213,71 @@ void keep_the_worthwhile(std::vector<Bidder>& team) {
     return bidder.part <= least * much_faster;
   });
   normalise_parts(team);
+}
+
+/// Without the slowest and those that are nearly as slow. If that is all, just the fastest.
+std::vector<Bidder> without_the_slowest(std::vector<Bidder> team) {
+  const auto [slowest, fastest] = std::ranges::minmax(team, {}, &Bidder::part);
+  const double bar = 1.25 * slowest.part;
+  std::erase_if(team, [bar](const Bidder& bidder) { return bidder.part <= bar; });
+  if (team.empty()) team.push_back(fastest);
+  return team;
+}
+
+/// What a member is given to begin with.
+struct Task {
+  Bidder bidder;
+  Bid bid;
+  double part = 0, tiles = 0;
+};
+
+double seconds_for(const Task& task) {
+  return task.tiles > 0 ? task.bid.timing.ends + task.tiles * task.bid.timing.period : 0;
+}
+
+struct Balance {
+  double seconds = HUGE_VAL;
+  std::vector<Bidder> team; ///< those that have time for a tile, with parts that end together
+};
+
+/// How a call goes if tiles move from those that have too many to those that have too few.
+Balance balance_of(std::vector<Task> tasks) {
+  double tiles = 0, unbalanced = 0;
+  for (Task& task : tasks) {
+    Timing& timing = task.bid.timing;
+    // Tiles are whole, so on average a member stands idle for half of one at the end. One that is
+    // far slower than was guessed holds up the call with its very first.
+    timing.ends += (task.bidder.pace.is_measured ? 0.5 : 2.5) * timing.period;
+    // Where two regions meet, both members need the same panels.
+    const TileSeconds tile =
+        tile_seconds(task.bid.route, *task.bidder.member->device, task.bidder.pace);
+    timing.ends += (tile.a + tile.b) / 2;
+    tiles += task.tiles;
+    unbalanced = std::max(unbalanced, seconds_for(task));
+  }
+  const auto first_done = [](const Task& task) {
+    return task.bid.timing.ends + task.bid.timing.period / 2;
+  };
+  std::ranges::sort(tasks, {}, first_done);
+  double seconds = HUGE_VAL, rate = 0;
+  std::size_t count = 0;
+  for (; count < tasks.size() && first_done(tasks[count]) < seconds; ++count) {
+    const Timing& timing = tasks[count].bid.timing;
+    rate += 1 / timing.period;
+    tiles += timing.ends / timing.period;
+    seconds = tiles / rate;
+  }
+
+  // A tile that moves needs its panels sent again, which takes back some of the gain.
+  Balance balance{.seconds = start_overhead + (seconds + std::max(seconds, unbalanced)) / 2,
+                  .team = {}};
+  balance.team.reserve(count);
+  for (Task& task : std::span{tasks}.first(count)) {
+    task.bidder.part = (seconds - task.bid.timing.ends) / task.bid.timing.period;
+    balance.team.push_back(task.bidder);
+  }
+  std::ranges::sort(balance.team, {}, &Bidder::member);
+  return balance;
 }
 
 /// Whether one's estimates serve for the other.
@@ -252,14 +302,11 @@ class Tiler {
     std::deque<KernelClock> clocks;
     std::vector<Bidder> team = bidders(clocks);
     if (team.empty()) return std::nullopt;
-    if (team.size() == 1) return alone(team.front()).tiling;
+    if (team.size() == 1) return alone(team.front());
     if (is_fixed()) return with_fixed_split(team);
 
     for (Bidder& bidder : team) bidder.part = 1 / least_seconds(bidder);
-    keep_the_worthwhile(team);
-    Priced single = alone(std::ranges::max(team, {}, &Bidder::part));
-    Priced shared = together(std::move(team));
-    return std::move(shared.seconds * (1 + least_gain) < single.seconds ? shared : single).tiling;
+    return best_of(std::move(team));
   }
 
  private:
@@ -334,114 +381,123 @@ class Tiler {
     return std::max(seconds.input, seconds.multiply);
   }
 
-  /// The tiling owes nothing to the member's pace, though its time does.
-  [[nodiscard]] Priced alone(const Bidder& bidder) const {
+  /// It owes nothing to the member's pace.
+  [[nodiscard]] Tiling alone(const Bidder& bidder) const {
     const Bidder blind{.member = bidder.member, .clock = bidder.clock, .is_alone = bidder.is_alone};
-    Priced best = search(one_tile(job_), 1, [&](Tiling tiling) {
-      const std::optional<Bid> bid = bid_for(job_, tiling, blind);
+    const auto price = [&](Tiling tiling) {
+      const Extent extent = extent_of(whole_stretch(tiling), tiling);
+      const std::optional<Bid> bid = bid_for(job_, tiling, extent, blind);
       if (!bid) return Priced{};
       const double seconds =
-          seconds_to_start(tiling, bid->route) + seconds_for(bid->timing, extent_of(tiling, 1));
+          seconds_to_start(tiling, bid->route) + seconds_for(bid->timing, extent);
       tiling.routes.resize(members_.size());
       tiling.routes[index_of(bidder)] = bid->route;
       return Priced{.tiling = std::move(tiling), .seconds = seconds};
-    });
-    if (const std::optional<Route>& route = best.tiling.routes[index_of(bidder)]) {
-      const Extent extent = extent_of(best.tiling, 1);
-      best.seconds =
-          seconds_to_start(best.tiling, *route) +
-          seconds_for(timing_of(*route, extent, *bidder.member->device, bidder.pace), extent);
-    }
-    return best;
-  }
-
-  [[nodiscard]] Tiling whole_for(std::span<const Bidder> team) const {
-    Tiling whole = one_tile(job_);
-    whole.strips = strips_for(whole, team);
-    return whole;
-  }
-
-  /// Searches again for as long as members turn out not to be worth their place.
-  [[nodiscard]] Priced together(std::vector<Bidder> team) const {
-    if (team.size() == 1) return {};
-    for (;;) {
-      Priced best = search(whole_for(team), 4 * static_cast<double>(team.size()),
-                           [&](Tiling tiling) { return balanced(std::move(tiling), team); });
-      const std::size_t size = team.size();
-      for (Bidder& bidder : team) {
-        const std::optional<Route>& route = best.tiling.routes[index_of(bidder)];
-        bidder.part = route ? route->part : 0;
-      }
-      keep_the_worthwhile(team);
-      if (team.size() == 1) return alone(team.front());
-      if (team.size() < size) continue;
-      for (const Bidder& bidder : team) {
-        std::optional<Route>& route = best.tiling.routes[index_of(bidder)];
-        if (route) add_spare_slots(*route, best.tiling, *bidder.member);
-      }
-      return best;
-    }
-  }
-
-  /// With the parts that let all members finish together.
-  [[nodiscard]] Priced balanced(Tiling tiling, std::span<const Bidder> team) const {
-    std::vector<std::pair<std::size_t, Bid>> bids;
-    bids.reserve(team.size());
-    for (const Bidder& bidder : team) {
-      std::optional<Bid> bid = bid_for(job_, tiling, bidder);
-      if (!bid) continue;
-      // Tiles are whole, so on average a member stands idle for half of one at the end. And where
-      // two regions meet, both members need the same panels.
-      const TileSeconds tile = tile_seconds(bid->route, *bidder.member->device, bidder.pace);
-      bid->timing.ends += bid->timing.period / 2 + tile.a + tile.b;
-      bids.emplace_back(index_of(bidder), *bid);
-    }
-    const auto first_done = [](const auto& entry) {
-      return entry.second.timing.ends + entry.second.timing.period / 2;
     };
-    std::ranges::stable_sort(bids, {}, first_done);
-
-    const Extent all = extent_of(tiling, 1);
-    double seconds = HUGE_VAL, rate = 0, tiles = all.rows * all.cols;
-    std::size_t count = 0;
-    for (; count < bids.size() && first_done(bids[count]) < seconds; ++count) {
-      const Timing& timing = bids[count].second.timing;
-      rate += 1 / timing.period;
-      tiles += timing.ends / timing.period;
-      seconds = tiles / rate;
-    }
-    tiling.routes.resize(members_.size());
-    for (auto& [member, bid] : std::span{bids}.first(count)) {
-      bid.route.part = (seconds - bid.timing.ends) / bid.timing.period / (all.rows * all.cols);
-      tiling.routes[member] = bid.route;
-    }
-    return {.tiling = std::move(tiling), .seconds = start_overhead + seconds};
+    return search(one_tile(job_), 1, price).tiling;
   }
 
-  [[nodiscard]] Tiling with_fixed_split(std::span<Bidder> team) const {
+  /// Until the last member is done with its own region, with no allowance for anything.
+  [[nodiscard]] double plain_seconds(const Tiling& tiling) const {
+    const std::vector<Stretch> regions = regions_of(tiling);
+    double seconds = 0;
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      const std::optional<Route>& route = tiling.routes[i];
+      if (!route || count_of(regions[i]) == 0) continue;
+      const Extent extent = extent_of(regions[i], tiling);
+      const Timing timing = timing_of(*route, extent, *members_[i].device, members_[i].pace);
+      seconds = std::max(seconds, seconds_to_start(tiling, *route) + seconds_for(timing, extent));
+    }
+    return seconds;
+  }
+
+  /// Gives each bidder its region and its route there. Those that have no room get neither.
+  std::vector<Task> assign(Tiling& tiling, std::vector<Bidder> team) const {
+    tiling.routes.assign(members_.size(), std::nullopt);
+    if (team.empty()) return {};
+    for (const Bidder& bidder : team) tiling.routes[index_of(bidder)] = Route{.part = bidder.part};
+    const std::vector<Stretch> regions = regions_of(tiling);
+    std::vector<Task> tasks;
+    tasks.reserve(team.size());
+    for (auto bidder = team.begin(); bidder != team.end(); ++bidder) {
+      const Stretch& region = regions[index_of(*bidder)];
+      const Extent extent = extent_of(region, tiling);
+      const std::optional<Bid> bid = bid_for(job_, tiling, extent, *bidder);
+      if (!bid) {
+        team.erase(bidder);
+        return assign(tiling, std::move(team));
+      }
+      tiling.routes[index_of(*bidder)] = bid->route;
+      tasks.push_back({.bidder = *bidder,
+                       .bid = *bid,
+                       .part = part_of(region, tiling),
+                       .tiles = count_of(region) > 0 ? extent.rows * extent.cols : 0});
+    }
+    return tasks;
+  }
+
+  [[nodiscard]] Priced shared_by(const std::vector<Bidder>& team) const {
+    return search(one_tile(job_), 4 * static_cast<double>(team.size()), [&](Tiling tiling) {
+      const double seconds = balance_of(assign(tiling, team)).seconds;
+      return Priced{.tiling = std::move(tiling), .seconds = seconds};
+    });
+  }
+
+  /// Moves the parts to where all finish together. That takes steps, since a smaller region needs
+  /// more traffic for each tile. Says whether they had far to go.
+  bool rebalance(std::vector<Bidder>& team, Tiling tiling) const {
+    constexpr int most_steps = 4;
+    constexpr double near = 0.1;
+    for (int step = 0; step < most_steps; ++step) {
+      std::vector<Bidder> moved = balance_of(assign(tiling, team)).team;
+      keep_the_worthwhile(moved);
+      const auto is_near = [](const Bidder& one, const Bidder& other) {
+        return std::abs(one.part - other.part) < near * one.part;
+      };
+      if (std::ranges::equal(team, moved, is_near)) return step > 0;
+      team = std::move(moved);
+    }
+    return true;
+  }
+
+  /// The team's slowest members take part only if the call is clearly shorter with them.
+  [[nodiscard]] Tiling best_of(std::vector<Bidder> team) const {
+    keep_the_worthwhile(team);
+    if (team.size() == 1) return alone(team.front());
+    Priced all = shared_by(team);
+    if (std::vector<Bidder> moved = team; rebalance(moved, all.tiling) && moved.size() > 1) {
+      if (Priced other = shared_by(moved); other.seconds < all.seconds) all = std::move(other);
+    }
+    Tiling fewer = best_of(without_the_slowest(team));
+    const auto has_route = [](const std::optional<Route>& route) { return route.has_value(); };
+    if (std::ranges::count_if(all.tiling.routes, has_route) < 2 ||
+        plain_seconds(all.tiling) * (1 + least_gain) > plain_seconds(fewer)) {
+      return fewer;
+    }
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      std::optional<Route>& route = all.tiling.routes[i];
+      if (route) add_spare_slots(*route, all.tiling, members_[i]);
+    }
+    return all.tiling;
+  }
+
+  [[nodiscard]] Tiling with_fixed_split(std::vector<Bidder> team) const {
     for (Bidder& bidder : team) bidder.part = share_of(*bidder.member);
     normalise_parts(team);
     const auto price = [&](Tiling tiling) {
-      tiling.routes.resize(members_.size());
+      const std::vector<Task> tasks = assign(tiling, team);
+      if (tasks.size() < team.size()) return Priced{};
       double seconds = 0, error = 0;
-      for (const Bidder& bidder : team) {
-        const std::optional<Bid> bid = bid_for(job_, tiling, bidder);
-        if (!bid) return Priced{};
-        tiling.routes[index_of(bidder)] = bid->route;
-        seconds = std::max(seconds, seconds_for(bid->timing, extent_of(tiling, bidder.part)));
-      }
-      const std::vector<std::vector<Stretch>> regions = regions_of(tiling);
-      for (const Bidder& bidder : team) {
-        double part = 0;
-        for (const Stretch& stretch : regions[index_of(bidder)]) part += part_of(stretch, tiling);
-        error = std::max(error, std::abs(part - bidder.part));
+      for (const Task& task : tasks) {
+        seconds = std::max(seconds, seconds_for(task));
+        error = std::max(error, std::abs(task.part - task.bidder.part));
       }
       // The user's shares weigh more than our idea of the time.
       const double unfairness = 1 + 50 * std::max(error - share_tolerance, 0.0);
       return Priced{.tiling = std::move(tiling),
                     .seconds = (start_overhead + seconds) * unfairness};
     };
-    return search(whole_for(team), 16 * static_cast<double>(team.size()), price).tiling;
+    return search(one_tile(job_), 16 * static_cast<double>(team.size()), price).tiling;
   }
 
   const Job& job_;

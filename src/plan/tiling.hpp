@@ -85,7 +85,6 @@ struct Tiling {
   Index rows = 0, cols = 0;
   Index tile_rows = 0, tile_cols = 0;
   std::vector<std::optional<Route>> routes; ///< for each member; none for one that is left out
-  Index strips = 1; ///< of rows of tiles, along which the members' regions lie side by side
 
   bool operator==(const Tiling&) const = default;
 };
