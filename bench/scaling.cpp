@@ -66,7 +66,7 @@ void run(const core::Shape& shape, std::span<const runtime::Queue> queues) {
     for (const bench::DeviceUse& device : team.report->devices) {
       fmt::print(" {:.1f}%", 100 * device.share);
     }
-    fmt::print("  {}\n", team.plan);
+    fmt::print("\n");
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 
@@ -83,12 +84,10 @@ std::string plan_and_remarks(const Measurement& measurement) {
   if (report && report->weights_error) {
     text += fmt::format(", weights off by {:.1e}", *report->weights_error);
   }
-  if (!report) return text;
-  for (const bench::DeviceUse& device : report->devices) {
-    if (report->devices.size() > 1) {
-      text += fmt::format("; {:.1f}% on {}", 100 * device.share, device.name);
-    }
-    text += ", peak " + core::format_byte_size(device.peak_bytes);
+  if (report && !report->devices.empty()) {
+    // The plan already gives the shares.
+    const auto fullest = std::ranges::max(report->devices, {}, &bench::DeviceUse::peak_bytes);
+    text += ", peak " + core::format_byte_size(fullest.peak_bytes);
   }
   return text;
 }
