@@ -48,7 +48,8 @@ void print_row(const core::Shape& shape, const Link& link, const core::DeviceTra
     bench::simulate(product, cards, host_bytes_per_second);
     const double seconds = bench::simulate(product, cards, host_bytes_per_second).seconds;
     if (count == 1) alone = seconds;
-    fmt::print(" {:#.3g} s{} |", seconds,
+    fmt::print(" {:.{}f} s{} |", seconds,
+               std::max(2 - static_cast<int>(std::floor(std::log10(seconds))), 0),
                count > 1 ? fmt::format(", {:.1f}×", alone / seconds) : "");
   }
   fmt::print("\n");
@@ -63,9 +64,7 @@ int main(int argc, char** argv) try {
   std::ranges::transform(words, shapes.begin(), core::parse_shape);
   for (const auto [m, n, k] : shapes) {
     constexpr core::Index longest = core::Index{1} << 17;
-    if (std::min({m, n, k}) < 1 || std::max({m, n, k}) > longest) {
-      core::refuse("each size must be from 1 to {}", longest);
-    }
+    if (std::max({m, n, k}) > longest) core::refuse("each size must be at most {}", longest);
   }
   core::DeviceTraits traits = core::target_device("gfx803");
   traits.global_bytes = card_bytes;

@@ -18,6 +18,14 @@ double assumed_bytes_per_second(const DeviceTraits& device) {
   return device.architecture == core::ArchitectureId::nvidia_hopper ? 25e9 : 10e9;
 }
 
+PoorLink poor_link(const DeviceTraits& device) {
+  // A server's host may be busy. A consumer's card may sit on a riser with one lane.
+  if (device.is_cpu || device.architecture == core::ArchitectureId::nvidia_hopper) {
+    return {.chance = 0.25, .bytes_per_second = 0.6 * assumed_bytes_per_second(device)};
+  }
+  return {.chance = 0.1, .bytes_per_second = 0.8e9};
+}
+
 TileSeconds tile_seconds(const Route& route, const DeviceTraits& device, const Pace& pace) {
   const double link =
       pace.bytes_per_second > 0 ? pace.bytes_per_second : assumed_bytes_per_second(device);

@@ -13,6 +13,13 @@ inline constexpr double start_overhead = 250e-6;    ///< of a call with more tha
 /// For a link that has not been measured. A large GPU's is as fast as the host can fill it.
 double assumed_bytes_per_second(const DeviceTraits& device);
 
+/// What else such a link may turn out to be.
+struct PoorLink {
+  double chance = 0, bytes_per_second = 0;
+};
+
+PoorLink poor_link(const DeviceTraits& device);
+
 /// What each stage spends on one whole tile.
 struct TileSeconds {
   double a = 0, b = 0; ///< to upload its panels for all passes, if they are not held

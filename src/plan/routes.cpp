@@ -1,6 +1,7 @@
 #include "plan/routes.hpp"
 
 #include "kernels/common/traffic.hpp"
+#include "plan/tile_search.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -112,15 +113,15 @@ void add_tile_slots(Route& route, double wanted, const Member& member) {
 }
 
 /// Slots count as time, so that memory is not taken for nothing. A link that is not known may be
-/// slower than is assumed, and a route should not depend on all of its speed.
+/// poor.
 Timing wary_timing(const Route& route, const Extent& extent, const Bidder& bidder) {
   constexpr double seconds_per_byte_held = 2e-12;
   const DeviceTraits& device = *bidder.member->device;
   Timing timing = timing_of(route, extent, device, bidder.pace);
   if (bidder.pace.bytes_per_second == 0 && !route.reads_in_place) {
-    constexpr double chance = 0.25;
+    const auto [chance, bytes_per_second] = poor_link(device);
     Pace poor = bidder.pace;
-    poor.bytes_per_second = 0.6 * assumed_bytes_per_second(device);
+    poor.bytes_per_second = bytes_per_second;
     const Timing worse = timing_of(route, extent, device, poor);
     timing = {.ends = std::lerp(timing.ends, worse.ends, chance),
               .period = std::lerp(timing.period, worse.period, chance)};
@@ -278,14 +279,6 @@ TilePlaces tile_places(const HostProduct& product, const Tiling& tiling, const R
   places.carry = place(contents.carry);
   places.bias = place(contents.bias);
   return places;
-}
-
-Index part_size(Index extent, Index count) {
-  const Index size = core::ceil_div(extent, count);
-  for (const auto& [least, multiple] : {std::pair{2048, 256}, {256, 128}, {128, 64}, {32, 16}}) {
-    if (size >= least) return std::min(core::round_up(size, multiple), extent);
-  }
-  return size;
 }
 
 std::optional<Route> bare_route(const HostProduct& product, const Tiling& tiling,

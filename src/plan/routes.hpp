@@ -58,7 +58,4 @@ std::optional<Route> bare_route(const HostProduct& product, const Tiling& tiling
 /// Gives the room that is left to further panels, which tiles outside its region may want.
 void add_spare_slots(Route& route, const Tiling& tiling, const Member& member);
 
-/// The size of each of about `count` equal parts of `extent`, rounded up to suit kernels.
-Index part_size(Index extent, Index count);
-
 } // namespace gemmsmith::plan

@@ -4,11 +4,11 @@
 #include "core/text.hpp"
 #include "plan/regions.hpp"
 #include "plan/routes.hpp"
+#include "plan/tile_search.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <functional>
 
 namespace gemmsmith::plan {
 namespace {
@@ -23,11 +23,6 @@ constexpr double least_gain = 0.04, least_gain_of_cpu = 0.08;
 /// How far a member's part may be from its share without counting against a tiling.
 constexpr double share_tolerance = 0.01;
 
-struct Priced {
-  Tiling tiling;
-  double seconds = HUGE_VAL;
-};
-
 Tiling one_tile(const HostProduct& product) {
   const auto [m, n, k] = product.problem.shape;
   return {.rows = m, .cols = n, .tile_rows = m, .tile_cols = n, .routes = {}};
@@ -36,12 +31,6 @@ Tiling one_tile(const HostProduct& product) {
 Tiling one_tile(const HostBatch& batch) {
   const Index count = batch.problem.batch.count;
   return {.rows = count, .cols = 1, .tile_rows = count, .tile_cols = 1, .routes = {}};
-}
-
-Tiling with_tiles(Tiling tiling, Index tile_rows, Index tile_cols) {
-  tiling.tile_rows = tile_rows;
-  tiling.tile_cols = tile_cols;
-  return tiling;
 }
 
 /// The route for all of a call in one pass, if there is room.
@@ -93,114 +82,12 @@ double single_pass_seconds(const Route& route, const Bidder& bidder) {
   return tile.a + tile.b + tile.input + tile.multiply + tile.download;
 }
 
-/// The sizes of 1, 2, 3, 4, 6, 8, 12 and so on equal parts, without repeats.
-std::vector<Index> ladder_for(Index extent) {
-  std::vector<Index> sizes{extent};
-  for (Index power = 2; sizes.back() > 1; power *= 2) {
-    for (const Index count : {power, power + power / 2}) {
-      const Index size = part_size(extent, count);
-      if (size < sizes.back()) sizes.push_back(size);
-    }
-  }
-  return sizes;
-}
-
-/// Looks for the cheapest shape of tile. A shape is a rung on the ladder for each side.
-class ShapeSearch {
- public:
-  using Price = std::function<Priced(Tiling)>;
-
-  ShapeSearch(Tiling whole, Price price)
-      : whole_(std::move(whole)), price_(std::move(price)), heights_(ladder_for(whole_.rows)),
-        widths_(ladder_for(whole_.cols)), is_seen_(heights_.size() * widths_.size()) {}
-
-  /// Shapes that give fewer than `least_tiles` never end the search.
-  Priced best(double least_tiles) && {
-    try_squares(least_tiles);
-    // Slots come whole, so the price has many valleys. A short call has no time to see them all.
-    constexpr double worth_a_wide_look = 2e-3;
-    if (best_.seconds > worth_a_wide_look * least_tiles) try_around(best_rungs_, 3, octave);
-    for (std::optional<Rungs> centre; centre != best_rungs_;) {
-      centre = best_rungs_;
-      try_around(*centre, 1, 1);
-    }
-    return std::move(best_);
-  }
-
- private:
-  struct Rungs {
-    Index down = 0, across = 0;
-
-    bool operator==(const Rungs&) const = default;
-  };
-
-  static constexpr Index octave = 2;
-
-  [[nodiscard]] Tiling tiling_at(const Rungs& rungs) const {
-    return with_tiles(whole_, heights_[static_cast<std::size_t>(rungs.down)],
-                      widths_[static_cast<std::size_t>(rungs.across)]);
-  }
-
-  /// Its price, or infinity if it is off the ladders or has been tried.
-  double try_at(const Rungs& rungs) {
-    const auto [down, across] = rungs;
-    if (std::min(down, across) < 0 || down >= std::ssize(heights_) ||
-        across >= std::ssize(widths_)) {
-      return HUGE_VAL;
-    }
-    const auto index = static_cast<std::size_t>(down * std::ssize(widths_) + across);
-    if (is_seen_[index]) return HUGE_VAL;
-    is_seen_[index] = true;
-    Priced priced = price_(tiling_at(rungs));
-    const double seconds = priced.seconds;
-    if (seconds < best_.seconds) {
-      best_ = std::move(priced);
-      best_rungs_ = rungs;
-    }
-    return seconds;
-  }
-
-  /// From the whole, halves the longer side until that is clearly for the worse.
-  void try_squares(double least_tiles) {
-    for (Rungs rungs;;) {
-      const Tiling tiling = tiling_at(rungs);
-      const double tiles =
-          static_cast<double>(tiles_down(tiling)) * static_cast<double>(tiles_across(tiling));
-      const double seconds = try_at(rungs);
-      if (seconds > 1.3 * best_.seconds && tiles >= least_tiles) return;
-      if (tiling.tile_rows == 1 && tiling.tile_cols == 1) return;
-      if (tiling.tile_rows >= tiling.tile_cols) {
-        rungs.down = std::min(rungs.down + octave, std::ssize(heights_) - 1);
-      } else {
-        rungs.across = std::min(rungs.across + octave, std::ssize(widths_) - 1);
-      }
-    }
-  }
-
-  void try_around(Rungs centre, Index steps, Index stride) {
-    for (Index i = -steps; i <= steps; ++i) {
-      for (Index j = -steps; j <= steps; ++j) {
-        try_at({.down = centre.down + i * stride, .across = centre.across + j * stride});
-      }
-    }
-  }
-
-  Tiling whole_;
-  Price price_;
-  std::vector<Index> heights_, widths_;
-  std::vector<bool> is_seen_;
-  Priced best_;
-  Rungs best_rungs_;
-};
-
-Priced search(Tiling whole, double least_tiles, ShapeSearch::Price price) {
-  return ShapeSearch(std::move(whole), std::move(price)).best(least_tiles);
-}
-
 void normalise_parts(std::span<Bidder> team) {
+  // A user's shares may have any size.
+  const double largest = std::ranges::max(team, {}, &Bidder::part).part;
   double total = 0;
-  for (const Bidder& bidder : team) total += bidder.part;
-  for (Bidder& bidder : team) bidder.part /= total;
+  for (const Bidder& bidder : team) total += bidder.part / largest;
+  for (Bidder& bidder : team) bidder.part = bidder.part / largest / total;
 }
 
 /// Leaves out those that would add too little to the members of more than twice their speed.
@@ -306,7 +193,8 @@ class Tiler {
     if (is_fixed()) return with_fixed_split(team);
 
     for (Bidder& bidder : team) bidder.part = 1 / least_seconds(bidder);
-    return best_of(std::move(team));
+    const Bidder fastest = std::ranges::max(team, {}, &Bidder::part);
+    return least_seconds(fastest) < small_call_seconds ? alone(fastest) : best_of(std::move(team));
   }
 
  private:
@@ -394,7 +282,7 @@ class Tiler {
       tiling.routes[index_of(bidder)] = bid->route;
       return Priced{.tiling = std::move(tiling), .seconds = seconds};
     };
-    return search(one_tile(job_), 1, price).tiling;
+    return cheapest_tiling(one_tile(job_), 1, price).tiling;
   }
 
   /// Until the last member is done with its own region, with no allowance for anything.
@@ -437,10 +325,11 @@ class Tiler {
   }
 
   [[nodiscard]] Priced shared_by(const std::vector<Bidder>& team) const {
-    return search(one_tile(job_), 4 * static_cast<double>(team.size()), [&](Tiling tiling) {
-      const double seconds = balance_of(assign(tiling, team)).seconds;
-      return Priced{.tiling = std::move(tiling), .seconds = seconds};
-    });
+    return cheapest_tiling(one_tile(job_), 4 * static_cast<double>(team.size()),
+                           [&](Tiling tiling) {
+                             const double seconds = balance_of(assign(tiling, team)).seconds;
+                             return Priced{.tiling = std::move(tiling), .seconds = seconds};
+                           });
   }
 
   /// Moves the parts to where all finish together. That takes steps, since a smaller region needs
@@ -469,6 +358,12 @@ class Tiler {
       if (Priced other = shared_by(moved); other.seconds < all.seconds) all = std::move(other);
     }
     Tiling fewer = best_of(without_the_slowest(team));
+    // A CPU can seem faster than cards on slow links, yet they share the traffic better without it.
+    const auto is_cpu = [](const Bidder& bidder) { return bidder.member->device->is_cpu; };
+    if (!is_cpu(std::ranges::min(team, {}, &Bidder::part)) && std::erase_if(team, is_cpu) > 0) {
+      Tiling cards = best_of(team);
+      if (plain_seconds(cards) < plain_seconds(fewer)) fewer = std::move(cards);
+    }
     const auto has_route = [](const std::optional<Route>& route) { return route.has_value(); };
     if (std::ranges::count_if(all.tiling.routes, has_route) < 2 ||
         plain_seconds(all.tiling) * (1 + least_gain) > plain_seconds(fewer)) {
@@ -497,7 +392,7 @@ class Tiler {
       return Priced{.tiling = std::move(tiling),
                     .seconds = (start_overhead + seconds) * unfairness};
     };
-    return search(one_tile(job_), 16 * static_cast<double>(team.size()), price).tiling;
+    return cheapest_tiling(one_tile(job_), 16 * static_cast<double>(team.size()), price).tiling;
   }
 
   const Job& job_;

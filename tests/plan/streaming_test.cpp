@@ -59,8 +59,9 @@ plan::Route route_of(const plan::Tiling& tiling, std::size_t member = 0) {
   return tiling.routes[member].value_or(plan::Route{});
 }
 
-/// The second of two calls, when speeds are known.
+/// When speeds are known. Each device has run alone, since a team's first call may leave some out.
 SimulatedCall warm_call(const plan::HostProduct& product, Devices devices) {
+  for (SimulatedDevice& device : devices) simulate(cube(4096), {&device, 1});
   simulate(product, devices);
   return simulate(product, devices);
 }
