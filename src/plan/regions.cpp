@@ -20,6 +20,7 @@ std::pair<Stretch, Stretch> nearest_cut(const auto& cut_at, Index most, double p
 }
 
 /// Parts the members into two sides of about equal weight, and the region across its longer side.
+// NOLINTNEXTLINE(misc-no-recursion): on ever fewer members
 void deal(const Stretch& region, std::span<const double> parts, std::span<Stretch> regions,
           const Tiling& tiling) {
   if (parts.size() == 1) regions.front() = region;

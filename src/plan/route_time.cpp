@@ -11,6 +11,9 @@ namespace {
 /// Of the time of the stages that the slowest one hides, since they share the memory.
 constexpr double exposed_share = 0.04;
 
+/// Rounds a count up, unless only an error of division takes it past a whole number.
+double whole(double count) { return std::ceil(count - 1e-9); }
+
 } // namespace
 
 double assumed_bytes_per_second(const DeviceTraits& device) {
@@ -50,13 +53,13 @@ Timing timing_of(const Route& route, const Extent& extent, const DeviceTraits& d
                  const Pace& pace) {
   const TileSeconds tile = tile_seconds(route, device, pace);
   const auto passes = static_cast<double>(route.passes);
-  const double bands = std::ceil(extent.rows / static_cast<double>(route.band_rows) - 1e-9);
+  const double bands = whole(extent.rows / static_cast<double>(route.band_rows));
   const double height = extent.rows / bands;
   const auto kept_of_row = static_cast<double>(PanelCache::kept(route.a_slots, route.passes));
   double later_a = route.band_rows == 1 ? tile.a * (1 - kept_of_row / passes) : tile.a;
-  if (route.a_slots >= std::ceil(height - 1e-9) * passes) later_a = 0;
+  if (route.a_slots >= whole(height) * passes) later_a = 0;
   const bool holds_column = route.b_slots >= passes,
-             holds_b = route.b_slots >= extent.cols * passes;
+             holds_b = route.b_slots >= whole(extent.cols) * passes;
   // A CPU copies with the cores that would multiply.
   const bool overlaps = !device.is_cpu && (route.a_slots != 1 || extent.rows * passes <= 1) &&
                         (route.b_slots != 1 || extent.cols * passes <= 1);

@@ -14,7 +14,8 @@ using core::Layout;
 
 constexpr int most_slots = 64;
 constexpr int most_tile_slots = 8;
-/// The host pins as much as an output tile takes.
+/// Of a tile. The host pins as much to copy one, and in place must keep as much of a file in
+/// memory.
 constexpr double most_output_bytes = 0x1p28;
 /// A buffer over the host's memory begins and ends at a page.
 constexpr double page_bytes = 4096;
@@ -130,8 +131,8 @@ Timing wary_timing(const Route& route, const Extent& extent, const Bidder& bidde
   return timing;
 }
 
-/// The best of the ways to share out the room: to stream both operands, to hold one row's panels of
-/// A, to hold all of B, or to hold as high a band of A as fits.
+/// The best of the ways to share out the room: to stream both operands, to hold some or all of one
+/// row's panels of A, to hold all of B, or to hold as high a band of A as fits.
 Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
   const Member& member = *bidder.member;
   const auto passes = static_cast<double>(bare.passes);
@@ -150,14 +151,14 @@ Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
       passes * static_cast<double>(std::max(bare.a_slot_bytes, bare.b_slot_bytes)) /
       static_cast<double>(std::max<Index>(bare.tile_slot_bytes, 1));
   const double tiles_ahead = std::min<double>(3 + std::floor(panels_over_tile), most_tile_slots);
-  std::optional<Bid> best;
+  Bid best{.route = bare, .timing = {.ends = HUGE_VAL}};
   const auto weigh = [&](Route route) {
     add_tile_slots(route, std::min(tiles, tiles_ahead), member);
     // A third panel evens out the jitter of the other two.
     hold_b(route, 3);
     hold_a(route, 3);
     const Timing timing = wary_timing(route, extent, bidder);
-    if (!best || seconds_for(timing, extent) < seconds_for(best->timing, extent)) {
+    if (seconds_for(timing, extent) < seconds_for(best.timing, extent)) {
       best = {.route = route, .timing = timing};
     }
   };
@@ -167,7 +168,7 @@ Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
   Route streaming = bare;
   const bool can_stream = hold_b(streaming, 2) && hold_a(streaming, 2);
   weigh(streaming);
-  if (!can_stream || tiles == 1 || bare.a_slots + bare.b_slots == 0) return *best;
+  if (!can_stream || tiles == 1 || bare.a_slots + bare.b_slots == 0) return best;
 
   Route row_held = streaming;
   if (cols > 1 && !hold_a(row_held, passes)) {
@@ -179,21 +180,21 @@ Bid with_best_slots(Route bare, const Extent& extent, const Bidder& bidder) {
     weigh(partly_held);
   }
   if (row_held.a_slots > streaming.a_slots) weigh(row_held);
-  if (rows == 1) return *best;
+  if (rows == 1) return best;
   if (hold_b(row_held, cols * passes)) weigh(row_held);
 
   Route banded = streaming;
   add_tile_slots(banded, std::min(tiles, 4.0), member);
-  if (!hold_b(banded, 2 * passes)) return *best;
+  if (!hold_b(banded, 2 * passes)) return best;
   Route highest = banded;
   hold_a(highest, rows * passes);
   const double most_rows = bare.a_slots > 0 ? std::floor(highest.a_slots / passes) : rows;
-  if (most_rows < 2) return *best;
+  if (most_rows < 2) return best;
   const double band_rows = std::ceil(rows / std::ceil(rows / most_rows));
   banded.band_rows = static_cast<Index>(band_rows);
   hold_a(banded, band_rows * passes);
   weigh(banded);
-  return *best;
+  return best;
 }
 
 /// Passes that are too long count as slower than they are.
@@ -307,7 +308,8 @@ std::optional<Route> bare_route(const HostProduct& product, const Tiling& tiling
   const double tile = slot_bytes_for(contents);
   if (a + b + tile > static_cast<double>(member.staging_bytes) ||
       std::max({a, b, tile}) > static_cast<double>(member.device->max_allocation_bytes) ||
-      contents.out > most_output_bytes) {
+      (product.on_host.out &&
+       bytes_of(block.m, block.n, product.problem.types.output) > most_output_bytes)) {
     return std::nullopt;
   }
   route.a_slots = a > 0 ? 1 : 0;

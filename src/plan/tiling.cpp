@@ -20,6 +20,8 @@ constexpr double small_call_seconds = 1e-3;
 /// What a member must add to the speed of those that are much faster. A CPU also takes the cores
 /// that copy for them.
 constexpr double least_gain = 0.04, least_gain_of_cpu = 0.08;
+/// Of two predicted times, one is not surely the longer unless by this factor.
+constexpr double clearly_longer = 1.08;
 /// How far a member's part may be from its share without counting against a tiling.
 constexpr double share_tolerance = 0.01;
 
@@ -300,6 +302,7 @@ class Tiler {
   }
 
   /// Gives each bidder its region and its route there. Those that have no room get neither.
+  // NOLINTNEXTLINE(misc-no-recursion): on ever smaller teams
   std::vector<Task> assign(Tiling& tiling, std::vector<Bidder> team) const {
     tiling.routes.assign(members_.size(), std::nullopt);
     if (team.empty()) return {};
@@ -350,6 +353,7 @@ class Tiler {
   }
 
   /// The team's slowest members take part only if the call is clearly shorter with them.
+  // NOLINTNEXTLINE(misc-no-recursion): on ever smaller teams
   [[nodiscard]] Tiling best_of(std::vector<Bidder> team) const {
     keep_the_worthwhile(team);
     if (team.size() == 1) return alone(team.front());
@@ -366,7 +370,7 @@ class Tiler {
     }
     const auto has_route = [](const std::optional<Route>& route) { return route.has_value(); };
     if (std::ranges::count_if(all.tiling.routes, has_route) < 2 ||
-        plain_seconds(all.tiling) * (1 + least_gain) > plain_seconds(fewer)) {
+        plain_seconds(all.tiling) * clearly_longer > plain_seconds(fewer)) {
       return fewer;
     }
     for (std::size_t i = 0; i < members_.size(); ++i) {

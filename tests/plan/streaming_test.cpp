@@ -23,6 +23,7 @@ using Devices = std::vector<SimulatedDevice>;
 
 constexpr double x16 = 12e9, x1 = 0.4e9;
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): members point to them
 const DeviceTraits polaris = rx580(), hopper = h100(), cpu = cpu_with_vectors_of(8);
 
 DeviceTraits cpu_with(int cores, Index max_allocation_bytes = cpu.max_allocation_bytes) {
@@ -150,6 +151,7 @@ void check_slots(const plan::HostProduct& product, const plan::Tiling& tiling,
   const Index largest = member.device->max_allocation_bytes;
   RC_ASSERT(rows >= 1 && rows <= m && cols >= 1 && cols <= n);
   RC_ASSERT(route.depth <= k && route.passes * route.depth >= k);
+  RC_ASSERT(rows * cols * size_of(types.output) <= Index{256} << 20);
   RC_ASSERT(bytes_of_slots(route) <= member.staging_bytes);
   RC_ASSERT(std::max({route.a_slot_bytes, route.b_slot_bytes, route.tile_slot_bytes}) <= largest);
   RC_ASSERT(route.tile_slots >= 1 &&
@@ -171,7 +173,6 @@ void check_slots(const plan::HostProduct& product, const plan::Tiling& tiling,
   if (route.writes_in_place) {
     RC_ASSERT(((rows - 1) * n + cols) * size_of(types.output) + 8192 <= largest);
   } else {
-    RC_ASSERT(rows * cols * size_of(types.output) <= Index{256} << 20);
     holds(places.out, rows * cols, types.output);
   }
   const bool c_is_out = !route.writes_in_place && types.addend == types.output;
@@ -200,7 +201,7 @@ TEST(Tiling, SlotsHoldTheirOperandsWithinEveryLimit) {
       if (!route) continue;
       ++routes;
       check_slots(product, tiling, *route, members[i]);
-      RC_ASSERT(!(route->writes_in_place && product.overwrites_c && members.size() > 1));
+      if (product.overwrites_c && members.size() > 1) RC_ASSERT(!route->writes_in_place);
     }
     RC_ASSERT(routes > 0);
   }));
