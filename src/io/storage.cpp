@@ -96,7 +96,9 @@ void watch_resident_pages(const std::stop_token& stop) {
     least = std::min(least, resident);
     if (resident - least <= most_gathered_bytes) continue;
     release_mapped_pages();
-    least = resident_bytes();
+    // What is left may be other memory, which has grown, or pages that were touched again
+    // meanwhile.
+    least = std::min(resident_bytes(), least + most_gathered_bytes / 4);
   }
 }
 
