@@ -26,6 +26,8 @@ using core::Index;
 constexpr std::align_val_t memory_alignment{128}; // as OpenCL asks of a buffer
 constexpr std::size_t flushed_at_once = std::size_t{64} << 20U;
 constexpr Index most_gathered_bytes = Index{256} << 20U;
+/// Touching pages again costs a CPU about a tenth of its speed, so lesser files keep theirs.
+constexpr std::size_t most_kept_bytes = std::size_t{1} << 30U;
 constexpr std::chrono::milliseconds between_looks{10};
 
 struct Mapping {
@@ -81,6 +83,9 @@ Index resident_bytes() {
 /// Their contents stay in the page cache, written or not, so other threads may go on using them.
 void release_mapped_pages() {
   const std::scoped_lock lock(mappings_mutex);
+  std::size_t total = 0;
+  for (const Mapping& mapping : mappings) total += mapping.bytes.size();
+  if (total <= most_kept_bytes) return;
   for (const Mapping& mapping : mappings) {
     ::madvise(mapping.bytes.data(), mapping.bytes.size(), MADV_DONTNEED);
   }

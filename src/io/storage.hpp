@@ -64,7 +64,7 @@ void flush(const Storage& mapped, std::string_view name, const Progress& progres
 std::string_view explain_fault(const void* address);
 
 /// Mapped pages count as the process's memory once they are touched. While the result of this
-/// lasts, a thread hands them back to the page cache whenever many have gathered.
+/// lasts, a thread hands those of large files back to the page cache whenever many have gathered.
 [[nodiscard]] std::shared_ptr<const void> limit_resident_pages();
 
 } // namespace gemmsmith::io
