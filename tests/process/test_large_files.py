@@ -103,6 +103,11 @@ def test_large_result_is_printed_from_a_temporary_file(gemmsmith):
     ],
 )
 def test_signal_leaves_nothing_behind(start, number, faults):
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        if not faults:
+            pytest.skip("this file system has no unnamed files")
     process = start(
         faults=f"stops-when-flushed {faults}",
         preexec_fn=lambda: faults and signal.signal(number, signal.SIG_DFL),
