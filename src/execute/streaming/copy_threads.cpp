@@ -28,31 +28,37 @@ void poll_briefly(const Condition& holds) {
 
 } // namespace
 
+CopyThreads::Loop::Loop(CopyThreads& threads, core::Index count,
+                        std::function<void(core::Index)> task)
+    : threads_(&threads), count_(count), task_(std::move(task)) {
+  if (count < 2) return;
+  std::unique_lock lock(threads.mutex_);
+  if (!threads.has_started_) threads.start();
+  threads.open_.push_back(this);
+  threads.is_wanted_ = true;
+  lock.unlock();
+  threads.opened_.notify_all();
+}
+
+CopyThreads::Loop::~Loop() {
+  drain();
+  const auto is_done = [this] { return helpers_ == 0; };
+  poll_briefly(is_done);
+  std::unique_lock lock(threads_->mutex_);
+  threads_->left_.wait(lock, is_done);
+}
+
+void CopyThreads::Loop::drain() {
+  for (core::Index number = next_++; number < count_; number = next_++) task_(number);
+  const std::scoped_lock lock(threads_->mutex_);
+  std::erase(threads_->open_, this);
+  threads_->is_wanted_ = !threads_->open_.empty();
+}
+
 CopyThreads::~CopyThreads() {
   const std::scoped_lock lock(mutex_);
   is_wanted_ = is_ending_ = true;
   opened_.notify_all();
-}
-
-void CopyThreads::for_each(core::Index count, const Task& task) {
-  if (count == 1) {
-    task(0);
-    return;
-  }
-  Loop loop{.task = &task, .count = count};
-  {
-    const std::scoped_lock lock(mutex_);
-    if (!has_started_) start();
-    open_.push_back(&loop);
-    is_wanted_ = true;
-  }
-  opened_.notify_all();
-  drain(loop);
-
-  const auto is_done = [&loop] { return loop.helpers == 0; };
-  poll_briefly(is_done);
-  std::unique_lock lock(mutex_);
-  left_.wait(lock, is_done);
 }
 
 void CopyThreads::start() {
@@ -73,24 +79,15 @@ void CopyThreads::help() {
     opened_.wait(lock, is_wanted);
     if (is_ending_) return;
     Loop& loop = **std::ranges::min_element(open_, {},
-                                            [](const Loop* open) { return open->helpers.load(); });
-    ++loop.helpers;
+                                            [](const Loop* open) { return open->helpers_.load(); });
+    ++loop.helpers_;
     lock.unlock();
-    drain(loop);
-    if (--loop.helpers == 0) {
+    loop.drain();
+    if (--loop.helpers_ == 0) {
       lock.lock();
       left_.notify_all();
     }
   }
-}
-
-void CopyThreads::drain(Loop& loop) {
-  for (core::Index number = loop.next++; number < loop.count; number = loop.next++) {
-    (*loop.task)(number);
-  }
-  const std::scoped_lock lock(mutex_);
-  std::erase(open_, &loop);
-  is_wanted_ = !open_.empty();
 }
 
 } // namespace gemmsmith::execute

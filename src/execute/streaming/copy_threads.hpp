@@ -15,29 +15,36 @@ namespace gemmsmith::execute {
 /// start when first needed. Thread-safe.
 class CopyThreads {
  public:
-  /// It must not throw.
-  using Task = std::function<void(core::Index)>;
+  /// Runs a task, which must not throw, for each number below a count. The threads begin at once,
+  /// and the owner joins them when the loop goes out of scope. So it may do something else first,
+  /// and never waits for another owner's work.
+  class Loop {
+   public:
+    Loop(CopyThreads& threads, core::Index count, std::function<void(core::Index)> task);
+    Loop(const Loop&) = delete;
+    Loop& operator=(const Loop&) = delete;
+    ~Loop();
+
+   private:
+    friend class CopyThreads;
+
+    void drain();
+
+    CopyThreads* threads_;
+    core::Index count_;
+    std::function<void(core::Index)> task_;
+    std::atomic<core::Index> next_ = 0;
+    std::atomic<int> helpers_ = 0;
+  };
 
   CopyThreads() = default;
   CopyThreads(const CopyThreads&) = delete;
   CopyThreads& operator=(const CopyThreads&) = delete;
   ~CopyThreads();
 
-  /// Runs `task` for each number below `count`. The caller takes part, so it never waits for
-  /// another caller's work.
-  void for_each(core::Index count, const Task& task);
-
  private:
-  struct Loop {
-    const Task* task;
-    core::Index count;
-    std::atomic<core::Index> next = 0;
-    std::atomic<int> helpers = 0;
-  };
-
   void start();
   void help();
-  void drain(Loop& loop);
 
   std::mutex mutex_;
   std::condition_variable opened_, left_;

@@ -24,6 +24,7 @@ Index knob(const char* n, Index d) {
 const Index smallest_piece = Index{1} << 20, largest_piece = knob("K_PIECE", 8) << 20;
 const Index ring_bytes = knob("K_RING", 4) * largest_piece;
 
+const Index divisor = knob("K_DIV", 4);
 /// What one thread copies at a time.
 const Index grain_bytes = knob("K_GRAIN", 128) << 10;
 
@@ -32,8 +33,9 @@ class Pieces {
  public:
   Pieces(Index bytes, std::span<std::byte> ring)
       : bytes_(bytes), ring_(ring),
-        size_(std::clamp(static_cast<Index>(std::bit_floor(static_cast<std::size_t>(bytes / 4))),
-                         smallest_piece, largest_piece)) {}
+        size_(std::clamp(
+            static_cast<Index>(std::bit_floor(static_cast<std::size_t>(bytes / divisor))),
+            smallest_piece, largest_piece)) {}
 
   [[nodiscard]] Index count() const { return core::ceil_div(bytes_, size_); }
   [[nodiscard]] Index in_ring() const {
@@ -48,14 +50,14 @@ class Pieces {
 
   /// `copy` takes a start in the dense copy, and the pinned memory for it.
   template <class Copy>
-  void copy_on(CopyThreads& threads, Index piece, const Copy& copy) const {
+  [[nodiscard]] CopyThreads::Loop copy_on(CopyThreads& threads, Index piece, Copy copy) const {
     const std::span<std::byte> whole = memory(piece);
-    threads.for_each(core::ceil_div(std::ssize(whole), grain_bytes), [&](Index grain) {
-      const Index first = grain * grain_bytes;
-      copy(start(piece) + first, whole.subspan(static_cast<std::size_t>(first),
-                                               static_cast<std::size_t>(std::min(
-                                                   grain_bytes, std::ssize(whole) - first))));
-    });
+    const auto copy_grain = [whole, copy, before = start(piece)](Index grain) {
+      const auto rest = whole.subspan(static_cast<std::size_t>(grain * grain_bytes));
+      copy(before + grain * grain_bytes,
+           rest.first(std::min(static_cast<std::size_t>(grain_bytes), rest.size())));
+    };
+    return {threads, core::ceil_div(std::ssize(whole), grain_bytes), copy_grain};
   }
 
  private:
@@ -118,13 +120,18 @@ void Link::upload(const HostMatrices& matrices, cl_mem to, Index start) {
   const core::Stopwatch uploading;
   const Pieces pieces(matrices.bytes(), outgoing_);
   Transfers writes(queues_->up);
-  for (Index piece = 0; piece < pieces.count(); ++piece) {
-    writes.leave_at_most(pieces.in_ring() - 1);
-    pieces.copy_on(*threads_, piece,
-                   [&](Index first, std::span<std::byte> part) { matrices.gather(first, part); });
+  const auto gather = [&](Index first, std::span<std::byte> part) { matrices.gather(first, part); };
+  const auto send = [&](Index piece) {
     writes.add(clEnqueueWriteBuffer, to, start + pieces.start(piece), pieces.memory(piece),
                "copying to the device");
+  };
+  // The driver is called while the threads are busy: it takes as long as they do over a megabyte.
+  for (Index piece = 0; piece < pieces.count(); ++piece) {
+    const auto gathering = pieces.copy_on(*threads_, piece, gather);
+    if (piece > 0) send(piece - 1);
+    if (piece + 1 < pieces.count()) writes.leave_at_most(pieces.in_ring() - 2);
   }
+  send(pieces.count() - 1);
   writes.leave_at_most(0);
   traffic_.bytes += static_cast<double>(matrices.bytes());
   traffic_.seconds += uploading.seconds();
@@ -133,14 +140,22 @@ void Link::upload(const HostMatrices& matrices, cl_mem to, Index start) {
 void Link::download(const HostMatrices& matrices, cl_mem from, Index start) {
   const Pieces pieces(matrices.bytes(), incoming_);
   Transfers reads(queues_->down);
-  for (Index piece = 0, asked = 0; piece < pieces.count(); ++piece) {
-    for (; asked < std::min(pieces.count(), piece + pieces.in_ring()); ++asked) {
+  const auto scatter = [&](Index first, std::span<std::byte> part) {
+    matrices.scatter(first, part);
+  };
+  Index asked = 0;
+  const auto ask_up_to = [&](Index end) {
+    for (; asked < std::min(end, pieces.count()); ++asked) {
       reads.add(clEnqueueReadBuffer, from, start + pieces.start(asked), pieces.memory(asked),
                 "copying from the device");
     }
-    reads.leave_at_most(keeps_old_values_ ? 0 : asked - piece - 1);
-    pieces.copy_on(*threads_, piece,
-                   [&](Index first, std::span<std::byte> part) { matrices.scatter(first, part); });
+  };
+  ask_up_to(keeps_old_values_ ? pieces.count() : 2);
+  if (keeps_old_values_) reads.leave_at_most(0);
+  for (Index piece = 0; piece < pieces.count(); ++piece) {
+    reads.leave_at_most(asked - piece - 1);
+    const auto scattering = pieces.copy_on(*threads_, piece, scatter);
+    ask_up_to(piece + pieces.in_ring());
   }
 }
 
