@@ -12,8 +12,25 @@
 namespace gemmsmith::runtime {
 namespace {
 
-bool compiles_at_first_launch(const core::DeviceTraits& device) {
+bool is_pocl(const core::DeviceTraits& device) {
   return device.platform == "Portable Computing Language";
+}
+
+// PoCL aborts if, while a kernel runs, one with the same text and options is launched over a larger
+// grid, or in versions 4 and 5 asked for its binary. An option that no kernel reads tells them
+// apart.
+
+ProgramSource for_device(ProgramSource source, const core::DeviceTraits& device) {
+  if (is_pocl(device)) source.options += fmt::format(" -DUNUSED_UNITS={}", device.compute_units);
+  return source;
+}
+
+std::string options_of_one_build(const ProgramSource& source, const core::DeviceTraits& device) {
+  static std::atomic<int> builds = 0;
+  const auto has_version = [&](std::string_view start) { return device.driver.starts_with(start); };
+  if (!is_pocl(device) || !(has_version("4.") || has_version("5."))) return source.options;
+  return fmt::format("{} -DUNUSED_BUILD={:.12}_{}", source.options, program_key(source, device),
+                     builds++);
 }
 
 /// The program's binary for `device`, or nothing. A caller's context may hold other devices too.
@@ -25,7 +42,9 @@ std::string binary_of(const cl::Program& program, const cl::Device& device) {
     return {};
   }
   for (std::size_t i = 0; i < std::min(devices.size(), binaries.size()); ++i) {
-    if (devices[i]() == device()) return {binaries[i].begin(), binaries[i].end()};
+    // In the place of a sub-device, PoCL lists the whole.
+    if (devices[i]() == device() || devices.size() == 1)
+      return {binaries[i].begin(), binaries[i].end()};
   }
   return {};
 }
@@ -80,7 +99,8 @@ std::string program_key(const ProgramSource& source, const core::DeviceTraits& d
 ProgramCache::ProgramCache(Queue queue, DiskCache disk)
     : queue_(std::move(queue)), disk_(std::move(disk)) {}
 
-cl::Program ProgramCache::get(const ProgramSource& source, const Rehearsal& rehearse) {
+cl::Program ProgramCache::get(const ProgramSource& portable, const Rehearsal& rehearse) {
+  const ProgramSource source = for_device(portable, queue_.device.traits);
   const std::string key = program_key(source, queue_.device.traits);
   if (const auto known = memory_.find(key)) return *known;
 
@@ -115,12 +135,13 @@ cl::Program ProgramCache::compile(const ProgramSource& source, const Rehearsal& 
   cl_int status = CL_SUCCESS;
   cl::Program program(queue_.context, source.text, /*build=*/false, &status);
   check(status, "creating a program");
-  build(program, queue_.device.handle, source.options);
+  build(program, queue_.device.handle, options_of_one_build(source, queue_.device.traits));
   if (!source.edits.empty()) {
     const std::string binary = with_edits(binary_of(program, queue_.device.handle), source.edits);
     program = from_binary(queue_, binary, source.options);
   }
-  if (compiles_at_first_launch(queue_.device.traits)) {
+  // It finishes compiling at the first launch.
+  if (is_pocl(queue_.device.traits)) {
     // Not on the caller's queue, which may be waiting for something that follows this call.
     const Queue aside = sibling_queue(queue_);
     rehearse(program, aside);

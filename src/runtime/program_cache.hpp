@@ -31,7 +31,7 @@ class ProgramCache {
 
   /// Where the driver finishes compiling at the first launch, `rehearse` provides that launch
   /// before the binary is saved, so that the next process finds all of the work done.
-  cl::Program get(const ProgramSource& source, const Rehearsal& rehearse);
+  cl::Program get(const ProgramSource& portable, const Rehearsal& rehearse);
 
   /// What has gone so far into compiling and loading, and waiting for others to.
   [[nodiscard]] double seconds_building() const { return seconds_building_; }

@@ -3,21 +3,16 @@
 #include "core/stopwatch.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <system_error>
 
 namespace gemmsmith::execute {
 namespace {
-double knob(const char* n, double d) {
-  const char* v = std::getenv(n);
-  return v ? std::atof(v) : d;
-} // KNOB
 
 /// More would only contend for the memory's bandwidth.
-const unsigned most_threads = static_cast<unsigned>(knob("K_THREADS", 12));
+constexpr unsigned most_threads = 12;
 
 /// Copies come in runs, and waking a thread takes longer than its part of one.
-const double seconds_before_sleep = knob("K_SPIN", 2e-4);
+constexpr double seconds_before_sleep = 2e-4;
 
 template <class Condition>
 void poll_briefly(const Condition& holds) {

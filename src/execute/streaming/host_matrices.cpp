@@ -1,28 +1,41 @@
 #include "execute/streaming/host_matrices.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
+
+#ifdef __SSE2__
 #include <emmintrin.h>
+#endif
 
 namespace gemmsmith::execute {
 namespace {
 
 using core::Index;
 
-const int nt = std::getenv("K_NT") ? std::atoi(std::getenv("K_NT")) : 0; // KNOB
-void stream_copy(std::byte* to, const std::byte* from, std::size_t bytes) {
-  const std::size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % 64);
-  std::memcpy(to, from, head);
-  std::size_t at = head;
-  for (; at + 64 <= bytes; at += 64) {
-    for (std::size_t i = 0; i < 64; i += 16) {
-      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at + i),
-                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at + i)));
-    }
+// An ordinary store first reads the line that it replaces, which is a third of a copy's traffic.
+// memcpy avoids that only for far more than a row.
+#ifdef __SSE2__
+void copy_past_the_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t line = 64;
+  const std::size_t first = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % line);
+  const std::size_t end = first + (bytes - first) / line * line;
+  std::memcpy(to, from, first);
+  for (std::size_t at = first; at < end; at += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
   }
-  std::memcpy(to + at, from + at, bytes - at);
+  std::memcpy(to + end, from + end, bytes - end);
 }
+
+/// Such stores are not ordered with later ones until this.
+void end_copies() { _mm_sfence(); }
+#else
+void copy_past_the_cache(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
+void end_copies() {}
+#endif
 
 /// Strides count elements.
 struct Run {
@@ -40,11 +53,9 @@ void copy_each(const Run& run) {
   }
 }
 
-void copy(const Run& run, Index element_bytes, bool streams) {
+void copy(const Run& run, Index element_bytes) {
   if (run.to_stride == 1 && run.from_stride == 1) {
-    if (streams)
-      return stream_copy(run.to, run.from, static_cast<std::size_t>(run.count * element_bytes));
-    std::memcpy(run.to, run.from, static_cast<std::size_t>(run.count * element_bytes));
+    copy_past_the_cache(run.to, run.from, static_cast<std::size_t>(run.count * element_bytes));
     return;
   }
   switch (element_bytes) {
@@ -96,6 +107,7 @@ void HostMatrices::for_each_run(Index start, Index bytes, const Move& move) cons
       at += count;
     }
   }
+  end_copies();
 }
 
 void HostMatrices::gather(Index start, std::span<std::byte> part) const {
@@ -106,9 +118,8 @@ void HostMatrices::gather(Index start, std::span<std::byte> part) const {
                        .from = host,
                        .from_stride = stride,
                        .count = count},
-                      element_bytes_, (nt & 1) != 0);
+                      element_bytes_);
                });
-  _mm_sfence();
 }
 
 void HostMatrices::scatter(Index start, std::span<const std::byte> part) const {
@@ -119,9 +130,8 @@ void HostMatrices::scatter(Index start, std::span<const std::byte> part) const {
                        .from = part.data() + before,
                        .from_stride = 1,
                        .count = count},
-                      element_bytes_, (nt & 2) != 0);
+                      element_bytes_);
                });
-  _mm_sfence();
 }
 
 } // namespace gemmsmith::execute

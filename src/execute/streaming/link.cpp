@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <deque>
 #include <limits>
 #include <utility>
@@ -15,18 +14,14 @@ namespace gemmsmith::execute {
 namespace {
 
 using core::Index;
-Index knob(const char* n, Index d) {
-  const char* v = std::getenv(n);
-  return v ? std::atol(v) : d;
-} // KNOB
 
 /// One transfer moves a piece: enough to hide its own start, yet several to a matrix.
-const Index smallest_piece = Index{1} << 20, largest_piece = knob("K_PIECE", 8) << 20;
-const Index ring_bytes = knob("K_RING", 4) * largest_piece;
+constexpr Index smallest_piece = Index{1} << 20, largest_piece = Index{8} << 20;
+constexpr Index pieces_to_overlap = 4;
+constexpr Index ring_bytes = pieces_to_overlap * largest_piece;
 
-const Index divisor = knob("K_DIV", 4);
 /// What one thread copies at a time.
-const Index grain_bytes = knob("K_GRAIN", 128) << 10;
+constexpr Index grain_bytes = Index{128} << 10;
 
 /// The pieces of one matrix's dense copy, which take turns in a ring of pinned memory.
 class Pieces {
@@ -34,7 +29,7 @@ class Pieces {
   Pieces(Index bytes, std::span<std::byte> ring)
       : bytes_(bytes), ring_(ring),
         size_(std::clamp(
-            static_cast<Index>(std::bit_floor(static_cast<std::size_t>(bytes / divisor))),
+            static_cast<Index>(std::bit_floor(static_cast<std::size_t>(bytes / pieces_to_overlap))),
             smallest_piece, largest_piece)) {}
 
   [[nodiscard]] Index count() const { return core::ceil_div(bytes_, size_); }
@@ -55,7 +50,7 @@ class Pieces {
     const auto copy_grain = [whole, copy, before = start(piece)](Index grain) {
       const auto rest = whole.subspan(static_cast<std::size_t>(grain * grain_bytes));
       copy(before + grain * grain_bytes,
-           rest.first(std::min(static_cast<std::size_t>(grain_bytes), rest.size())));
+           rest.first(std::min(std::size_t{grain_bytes}, rest.size())));
     };
     return {threads, core::ceil_div(std::ssize(whole), grain_bytes), copy_grain};
   }

@@ -1,6 +1,5 @@
 #include "execute/streaming/pipeline.hpp"
 
-#include <cstdio>
 #include <thread>
 #include <utility>
 
@@ -11,17 +10,6 @@ namespace {
 struct Abandoned {};
 
 constexpr std::size_t most_passes_ahead = 256;
-
-const bool traces = std::getenv("K_TRACE") != nullptr; // KNOB
-const core::Stopwatch epoch;                           // KNOB
-struct Trace {
-  const char* what;
-  double start = epoch.seconds();
-  ~Trace() {
-    if (traces)
-      std::fprintf(stderr, "T %s %.3f %.3f\n", what, 1e3 * start, 1e3 * (epoch.seconds() - start));
-  }
-}; // KNOB
 
 } // namespace
 
@@ -75,7 +63,6 @@ void Pipeline::load_all() {
     for (Index index = 0; index < passes; ++index) {
       // Passes that need no slot would pile up without end.
       await([&] { return to_multiply_.items.size() < most_passes_ahead; });
-      const Trace trace{"load"}; // KNOB
       LoadedPass pass = feed_->load({.tile = *tile,
                                      .index = index,
                                      .step = taken * passes + index,
@@ -93,7 +80,6 @@ void Pipeline::multiply_all() {
   Station& station = feed_->station();
   while (auto item = pop(to_multiply_)) {
     if (dispatcher_->is_halted(member_)) return;
-    const Trace trace{"mult"}; // KNOB
     const double prepared_before = station.engine().seconds_preparing();
     const core::Stopwatch multiplying;
     item->pass.multiply();
@@ -114,7 +100,6 @@ void Pipeline::multiply_all() {
 // It goes on after another stage has failed, since a tile that is computed need not be lost.
 void Pipeline::store_all() {
   while (const auto item = pop(to_store_)) {
-    const Trace trace{"stor"}; // KNOB
     if (item->pass.store) item->pass.store();
     dispatcher_->note_stored(member_, item->tile);
 
