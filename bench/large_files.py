@@ -16,7 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 MIB = 1 << 20
-SHAPES = ["400000x128x128", "4000000x128x128"]
+# Tall, deep and wide, each at one size and at ten times its bytes.
+SHAPES = [
+    *("400000x128x128", "4000000x128x128"),
+    *("128x128x400000", "128x128x4000000"),
+    *("10000x10000x16", "31623x31623x16"),
+]
 CHECKED_ROWS = 8
 
 
@@ -72,7 +77,7 @@ def main() -> None:
     parser.add_argument("gemmsmith", type=Path, help="the command line")
     parser.add_argument("--shapes", nargs="+", default=SHAPES, metavar="MxNxK")
     parser.add_argument("--folder", default="/var/tmp", help="for the files, on a disk")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options, flags = parser.parse_known_args()
     command = [str(options.gemmsmith.resolve()), "multiply", "a.npy", "b.npy", "-o", "c.npy"]
 
