@@ -72,8 +72,10 @@ def test_operands_may_be_larger_than_the_memory(start):
     np.save("b.npy", b.astype("f4"))
     open_memmap("c.npy", "w+", ">f4", (rows, 32))[some] = c
 
-    cap = limit(resource.RLIMIT_DATA, 384 * MIB)
-    process = start("--c", "c.npy", "--memory-limit", "64M", preexec_fn=cap)
+    # PoCL needs about 500 MiB to compile, and crashes without. This run does that, and keeps C.
+    flags = ["--c", "c.npy", "--memory-limit", "64M"]
+    assert start(*flags, faults="full-when-flushed").wait(timeout=300) == 1
+    process = start(*flags, preexec_fn=limit(resource.RLIMIT_DATA, 384 * MIB))
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, process.stderr.read()
     assert usage.ru_maxrss * 1024 < 1024 * MIB
