@@ -169,10 +169,13 @@ TEST(Pool, GivesUpWhatIsIdleForAnyPurposeBeforeItFails) {
   using Purpose = runtime::Pool::Purpose;
   runtime::Pool pool(engine_of(shared_context()).queue());
   Spy spy;
-  spy.device_bytes = 1000;
   pool.take(Purpose::checking, 800, 1000);
-  EXPECT_EQ(pool.take(Purpose::scratch, 900, 1000).bytes(), 900);
-  const std::array<Index, 2> too_much{600, 600};
+  spy.allocations_to_refuse = 1;
+  pool.take(Purpose::scratch, 900, 1000);
+  EXPECT_EQ(pool.use().bytes, 900);
+
+  spy.largest_allocation = 600;
+  const std::array<Index, 2> too_much{600, 601};
   error_of([&] { pool.take(Purpose::checking, too_much, 2000); }, Status::out_of_memory);
   EXPECT_EQ(pool.use().bytes, 0);
 }

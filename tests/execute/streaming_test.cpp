@@ -300,7 +300,10 @@ TEST(Team, SharesThatMakeNoSplitAreRefused) {
 
 TEST(Team, DevicesShareAProductOrABatch) {
   const Context context = copying_context({}, 2);
-  Accumulation one({.m = 1536, .n = 1280, .k = 512}), batch({.m = 128, .n = 128, .k = 128}, 200);
+  // Enough to be worth sharing.
+  const Index scale = tested_device().is_cpu ? 1 : 4;
+  Accumulation one({.m = 1536 * scale, .n = 1280 * scale, .k = 512 * scale});
+  Accumulation batch({.m = 128, .n = 128, .k = 128}, 200 * scale * scale);
   for (Accumulation* product : {&one, &batch}) {
     // Until then, one device may do it all while the other compiles.
     bool has_shared = false;

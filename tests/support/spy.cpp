@@ -61,7 +61,8 @@ cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, std::size_t
   const bool is_window = (flags & CL_MEM_USE_HOST_PTR) != 0;
   const bool is_on_device = !is_window && (flags & CL_MEM_ALLOC_HOST_PTR) == 0;
   if ((is_window ? spy->refuses_windows : size > spy->largest_allocation) ||
-      (is_on_device && spy->bytes->alive + size > spy->device_bytes)) {
+      (is_on_device &&
+       (spy->bytes->alive + size > spy->device_bytes || spy->allocations_to_refuse-- > 0))) {
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
     return nullptr;
   }

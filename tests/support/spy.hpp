@@ -29,7 +29,8 @@ struct Spy {
   std::function<cl_int(int earlier)> read_status;
   std::size_t largest_allocation = SIZE_MAX;
   std::size_t device_bytes = SIZE_MAX; ///< that all buffers together may take
-  bool refuses_windows = false;        ///< buffers over the caller's memory
+  std::atomic<int> allocations_to_refuse = 0;
+  bool refuses_windows = false; ///< buffers over the caller's memory
   /// If set, allocations, launches and transfers in any other are left alone.
   cl_context only_in = nullptr;
 

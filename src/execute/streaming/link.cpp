@@ -128,6 +128,8 @@ void Link::upload(const HostMatrices& matrices, cl_mem to, Index start) {
   }
   send(pieces.count() - 1);
   writes.leave_at_most(0);
+  // The time of a small one says little about the link.
+  if (matrices.bytes() < smallest_piece) return;
   traffic_.bytes += static_cast<double>(matrices.bytes());
   traffic_.seconds += uploading.seconds();
 }

@@ -32,7 +32,7 @@ std::string describe(const plan::Tiling& tiling, const Call& call) {
   Index depth = shape_of(call).k;
   for (const auto& route : tiling.routes) depth = route ? std::min(depth, route->depth) : depth;
   if (tiles == 1 && depth == shape_of(call).k) return "";
-  return fmt::format("{} tiles of {}", tiles,
+  return fmt::format("{} {} of {}", tiles, tiles == 1 ? "tile" : "tiles",
                      core::to_string({.m = tiling.tile_rows, .n = tiling.tile_cols, .k = depth}));
 }
 
