@@ -96,7 +96,7 @@ add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package tests/scripts)
 
 set(kernel_tests Families.*Random*:Families.*Tight*:SixteenBit.Every*:Projection.*)
-set(portable --gtest_filter=${kernel_tests}:BlasRules.*:Queue.*Event*:Queue.*Empty*)
+set(portable --gtest_filter=${kernel_tests}:BlasRules.*:Queue.*Event*:Queue.*Empty*:Streaming.*Old*)
 add_suite(oclgrind
   COMMAND oclgrind --data-races --uniform-writes --check-api ${device}
           --gtest_filter=${kernel_tests}:Split.*Tight*
@@ -106,6 +106,8 @@ set_tests_properties(oclgrind PROPERTIES
   FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
 add_suite(rusticl COMMAND ${device} ${portable}
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
+add_suite(several-devices COMMAND ${device} --gtest_filter=Team.AllDevices*
+  ENVIRONMENT RUSTICL_ENABLE=llvmpipe "POCL_DEVICES=pthread pthread basic")
 # Clover on llvmpipe takes several seconds to compile each program.
 add_suite(clover COMMAND ${device} --gtest_filter=Families.*Random*:BlasRules.Alpha*
   ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover GEMMSMITH_TEST_CONFIGS=1)

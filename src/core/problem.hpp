@@ -94,6 +94,7 @@ struct Problem {
   Access a{}, b{};
   bool reads_c = false;
   /// Each row of the output, and of a C that is read, is whole aligned vectors of so many elements.
+  /// It is 0 if the elements of a row may not be adjacent.
   int row_alignment = 1;
   /// Only the cells that another kernel has marked are to be stored; see kernels/common/marks.cl.
   bool repairs = false;

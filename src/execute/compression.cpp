@@ -30,13 +30,13 @@ Layout along(Side side, const Layout& layout) {
   return side == Side::left ? layout : core::transposed(layout);
 }
 
-PreparedOperand allocate(const runtime::Queue& queue, const Preparation& request,
+PreparedOperand allocate(Engine& engine, const Preparation& request,
                          core::Compression compression) {
   const Layout source = along(request.side, request.matrix.layout);
   Layout lines = core::dense_rows(source.rows, source.cols);
   lines.row_stride = core::round_up(std::max<Index>(lines.cols, 1), compression.block);
 
-  const core::DeviceTraits& device = queue.device.traits;
+  const core::DeviceTraits& device = engine.device();
   const auto blocks = core::checked_multiply_add(core::is_empty(lines) ? 0 : lines.rows,
                                                  lines.row_stride / compression.block);
   const Index block_bytes = compression.block * compression.bits / 8;
@@ -51,7 +51,7 @@ PreparedOperand allocate(const runtime::Queue& queue, const Preparation& request
       core::round_up(std::max<Index>(*blocks, 1) * scale_bytes, core::widest_load_bytes);
   const Index bytes = integers_start + *blocks * block_bytes;
   return {.type = request.type,
-          .elements = runtime::allocate(queue, bytes),
+          .elements = engine.pool().allocate_outside(bytes),
           .layout = along(request.side, lines),
           .compression = compression,
           .integers_start = integers_start,
@@ -77,11 +77,11 @@ PreparedOperand compress_operand(Team& team, const Preparation& request,
   const runtime::Queue& queue = team.engine().queue();
   check_request(request, queue.device.traits);
   check_form(request.type, compression);
-  if (core::is_empty(request.matrix.layout)) return allocate(queue, request, compression);
+  if (core::is_empty(request.matrix.layout)) return allocate(team.engine(), request, compression);
 
   Call reading = copy_call(request, {});
   Locator(queue).locate(reading, Role::c);
-  PreparedOperand operand = allocate(queue, request, compression);
+  PreparedOperand operand = allocate(team.engine(), request, compression);
   runtime::wait_for_earlier_work(queue, request.wait_list);
 
   const Layout source = along(request.side, reading.c.layout);

@@ -33,11 +33,11 @@ Index bytes_for(const Layout& copy, Type type, const core::DeviceTraits& device)
 }
 
 PreparedOperand copy_of(Team& team, const Preparation& request) {
-  const Engine& engine = team.engine();
+  Engine& engine = team.engine();
   const Layout layout = aligned_copy_of(request.matrix.layout, request.type);
   const Index bytes = bytes_for(layout, request.type, engine.device());
   const PreparedOperand operand{.type = request.type,
-                                .elements = runtime::allocate(engine.queue(), bytes),
+                                .elements = engine.pool().allocate_outside(bytes),
                                 .layout = layout,
                                 .conjugate = request.matrix.conjugate,
                                 .bytes = bytes};
@@ -88,7 +88,7 @@ void pack_operand(Engine& engine, PreparedOperand& operand, Side side, Precision
   call.types.sum = Type::f32;
   const core::Problem problem = problem_of(call);
   const kernels::Prepacking packing = kernels::prepacking(problem, engine.device());
-  const cl::Buffer buffer = runtime::allocate(engine.queue(), packing.geometry.scratch_bytes);
+  const cl::Buffer buffer = engine.pool().allocate_outside(packing.geometry.scratch_bytes);
 
   const auto run = [&](const cl::Program& built, const runtime::Queue& queue, const Call& what) {
     const Entry entry = entries_of(built, packing.program).front();

@@ -10,14 +10,6 @@ namespace {
 /// Some drivers start nothing until a flush, whose microsecond or two only short work would notice.
 constexpr double seconds_worth_a_flush = 1e-4;
 
-cl::Event completed_event(const runtime::Queue& queue) {
-  cl_int status = CL_SUCCESS;
-  cl::UserEvent event(queue.context, &status);
-  runtime::check(status, "making an event");
-  runtime::check(event.setStatus(CL_COMPLETE), "making an event");
-  return event;
-}
-
 } // namespace
 
 Team::Team(std::span<const runtime::Queue> queues, const Options& options) {
@@ -36,7 +28,7 @@ Completion Team::multiply(const Call& call, bool wants_event, const ProgressHand
   if (changes_nothing(valid)) {
     completion = nothing_to_do(valid);
   } else if (touches_host(valid)) {
-    runtime::wait_for_earlier_work(engine().queue(), valid.wait_list);
+    wait_for_earlier_work(valid.wait_list);
     Stream stream(crew_, progress, Stream::work_of({.call = valid}));
     Tally tally;
     stream.run(valid, tally);
@@ -94,9 +86,8 @@ Completion Team::nothing_to_do(const Call& call) const {
 }
 
 Completion Team::run(std::span<const Series> all, const ProgressHandler& progress) {
-  const runtime::Queue& queue = engine().queue();
   const auto is_streamed = [](const Series& series) { return touches_host(series.call); };
-  Outcome outcome(queue);
+  Outcome outcome(engine().queue());
   try {
     double work = 0;
     for (const Series& series : all) {
@@ -109,7 +100,7 @@ Completion Team::run(std::span<const Series> all, const ProgressHandler& progres
     if (work == 0) return outcome.completion();
 
     outcome.wait();
-    runtime::wait_for_earlier_work(queue, all.front().call.wait_list);
+    wait_for_earlier_work(all.front().call.wait_list);
     Stream stream(crew_, progress, work);
     for (const Series& series : all) {
       if (is_streamed(series)) stream.run(series, outcome);
@@ -120,9 +111,25 @@ Completion Team::run(std::span<const Series> all, const ProgressHandler& progres
   }
 }
 
+void Team::wait_for_earlier_work(std::span<const cl_event> wait_list) const {
+  if (size() == 1) {
+    runtime::wait_for_earlier_work(engine().queue(), wait_list);
+    return;
+  }
+  for (cl_event event : wait_list) runtime::wait_for(cl::Event(event, /*retainObject=*/true));
+  // A device that is lost must not fail the call here, but only the tiles that it takes.
+  for (std::size_t device = 0; device < size(); ++device) {
+    if (const runtime::Queue& queue = engine(device).queue(); queue.in_order)
+      queue.commands.finish();
+  }
+}
+
 Completion Team::finished(Completion completion, const Stream& stream) const {
-  // The caller may pass it to the first device's queue, which takes no other context's events.
-  if (size() > 1) completion.event = completed_event(engine().queue());
+  // The caller may pass the event to the first device's queue, which takes no other context's.
+  if (size() > 1) {
+    cl::UserEvent event(engine().queue().context);
+    if (event() != nullptr && event.setStatus(CL_COMPLETE) == CL_SUCCESS) completion.event = event;
+  }
   stream.finish(completion);
   return completion;
 }

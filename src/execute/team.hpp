@@ -39,6 +39,7 @@ class Team {
   void require_support(const Call& call) const;
   [[nodiscard]] Completion nothing_to_do(const Call& call) const;
   Completion run(std::span<const Series> all, const ProgressHandler& progress);
+  void wait_for_earlier_work(std::span<const cl_event> wait_list) const;
   [[nodiscard]] Completion finished(Completion completion, const Stream& stream) const;
   void hand_over(const Completion& completion, bool is_on_host) const;
 

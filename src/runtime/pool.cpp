@@ -77,6 +77,11 @@ Pool::Lease Pool::adopt(Purpose purpose, cl::Buffer buffer, Index bytes) {
   return {*this, add({.purpose = purpose, .bytes = bytes, .buffer = std::move(buffer)})};
 }
 
+cl::Buffer Pool::allocate_outside(Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  return on_device(bytes, /*is_needed_now=*/true);
+}
+
 Index Pool::bytes_of(Purpose purpose) {
   const std::scoped_lock lock(mutex_);
   forget_finished();
@@ -117,28 +122,33 @@ std::vector<Pool::Entry*> Pool::best_fits(Purpose purpose, std::span<const Index
 }
 
 Pool::Entry* Pool::allocate(Purpose purpose, Index bytes) {
+  Entry entry{.purpose = purpose, .bytes = bytes};
+  if (purpose != Purpose::pinned) {
+    entry.buffer = on_device(bytes, purpose == Purpose::staging);
+    return add(std::move(entry));
+  }
+  const auto size = static_cast<std::size_t>(bytes);
+  cl_int status = CL_SUCCESS;
+  entry.buffer = cl::Buffer(queue_.context, CL_MEM_ALLOC_HOST_PTR, size, nullptr, &status);
+  check(status, "pinning host memory");
+  entry.host = static_cast<std::byte*>(aside().commands.enqueueMapBuffer(
+      entry.buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, nullptr, nullptr, &status));
+  check(status, "pinning host memory");
+  return add(std::move(entry));
+}
+
+cl::Buffer Pool::on_device(Index bytes, bool is_needed_now) {
   const auto attempt = [&] {
-    Entry entry{.purpose = purpose, .bytes = bytes};
-    const auto size = static_cast<std::size_t>(bytes);
-    cl_int status = CL_SUCCESS;
-    if (purpose == Purpose::pinned) {
-      entry.buffer = cl::Buffer(queue_.context, CL_MEM_ALLOC_HOST_PTR, size, nullptr, &status);
-      check(status, "pinning host memory");
-      entry.host = static_cast<std::byte*>(aside().commands.enqueueMapBuffer(
-          entry.buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, nullptr, nullptr, &status));
-      check(status, "pinning host memory");
-      return entry;
-    }
-    entry.buffer = runtime::allocate(queue_, bytes);
+    cl::Buffer buffer = runtime::allocate(queue_, bytes);
     // Some drivers allocate only at the first use, when it is too late to ask for less.
-    if (purpose == Purpose::staging) upload(aside(), entry.buffer, 0, std::array<std::byte, 1>{});
-    return entry;
+    if (is_needed_now) upload(aside(), buffer, 0, std::array<std::byte, 1>{});
+    return buffer;
   };
   try {
-    return add(attempt());
+    return attempt();
   } catch (const Error& error) {
     if (error.status() != Status::out_of_memory || !free_idle()) throw;
-    return add(attempt());
+    return attempt();
   }
 }
 

@@ -40,6 +40,9 @@ class Pool {
   /// Counts a buffer that had to be made with its contents.
   Lease adopt(Purpose purpose, cl::Buffer buffer, core::Index bytes);
 
+  /// A buffer for the caller to keep, which is not counted. Idle ones give way to it if they must.
+  cl::Buffer allocate_outside(core::Index bytes);
+
   /// Lent, idle or retired.
   core::Index bytes_of(Purpose purpose);
   Use use();
@@ -61,6 +64,7 @@ class Pool {
 
   std::vector<Entry*> best_fits(Purpose purpose, std::span<const core::Index> sizes);
   Entry* allocate(Purpose purpose, core::Index bytes);
+  cl::Buffer on_device(core::Index bytes, bool is_needed_now);
   Entry* add(Entry entry);
   void free(const Entry* entry);
   bool free_idle();

@@ -339,6 +339,38 @@ TEST(Team, TilesOfADeviceThatFailsAreRedoneFromTheOldC) {
   }
 }
 
+// The suite `several-devices` gives it those of PoCL and Rusticl.
+TEST(Team, AllDevicesOfTheMachineShareAndAnyOneMayFail) {
+  std::vector<runtime::Queue> queues;
+  std::vector<cl_command_queue> handles;
+  for (std::size_t i = 0; i < std::max<std::size_t>(runtime::all_devices().size(), 2); ++i) {
+    queues.push_back(
+        runtime::open_queue(runtime::all_devices()[i % runtime::all_devices().size()]));
+    handles.push_back(queues.back().commands());
+  }
+  Accumulation product({.m = 512, .n = 512, .k = 32});
+  for (std::size_t device = 0; device < queues.size(); ++device) {
+    SCOPED_TRACE(queues[device].device.traits.name);
+    const Context context(handles,
+                          {.memory_limit = 8 * tight, .shares = std::vector(queues.size(), 1.0)});
+    Spy spy;
+    spy.only_in = context_of(context, device);
+    spy.largest_allocation = 0;
+    EXPECT_EQ(product.run(context).share(device), 0);
+    EXPECT_TRUE(product.is_done());
+
+    spy.largest_allocation = SIZE_MAX;
+    const double share = product.run(context).share(device);
+    EXPECT_NEAR(share, 1.0 / static_cast<double>(queues.size()), 0.05);
+    EXPECT_TRUE(product.is_done());
+
+    spy.launches = 0;
+    spy.launch_status = failing_from(1);
+    EXPECT_LT(product.run(context).share(device), share);
+    EXPECT_TRUE(product.is_done());
+  }
+}
+
 TEST(Team, DeviceThatWorksInPlaceAndFailsLosesNoC) {
   const std::array own{runtime::open_queue(engine_of(shared_context()).queue().device),
                        runtime::open_queue(engine_of(shared_context()).queue().device)};

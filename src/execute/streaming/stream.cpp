@@ -116,7 +116,7 @@ std::vector<Block> Stream::run(Job& job, double work, Tally& tally) {
       if (devices.empty()) core::fail(Status::device_error, "no device is left");
       tiling = job.tiling(region, members);
     } catch (const Error& error) {
-      throw Error(first_failure_.value_or(error));
+      throw Error(latest_failure_.value_or(error));
     }
     if (!tiling) {
       untiled.push_back(region);
@@ -187,7 +187,7 @@ void Stream::learn_from(const std::exception_ptr& failure, std::size_t device, I
     core::log_info(fmt::format("copying operands for {}, since {}", name, error.what()));
     part.must_copy = true;
   } catch (const Error& error) {
-    if (!first_failure_) first_failure_ = error;
+    latest_failure_ = error;
     const bool lacks_memory = error.status() == Status::out_of_memory;
     if (lacks_memory && slot_bytes > 0 && (!has_run || ++part.retries <= most_retries)) {
       station.warn_once(fmt::format("using smaller panels on {}: {}", name, error.what()));

@@ -58,7 +58,7 @@ class Stream {
   ProgressMeter meter_;
   double work_, work_done_ = 0;
   std::vector<Part> parts_;
-  std::optional<Error> first_failure_;
+  std::optional<Error> latest_failure_;
   std::string tiling_; ///< the first that had several passes, for people
 };
 
