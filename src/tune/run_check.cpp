@@ -26,13 +26,17 @@ struct Padded {
   Index stride = 0;
   std::vector<Number> values{};
   cl::Buffer buffer{};
+  std::vector<std::byte> host{}; ///< in the place of a buffer
 
   Number& at(Index matrix, Index row, Index col) {
     return values[static_cast<std::size_t>(matrix * stride + core::position(layout, row, col))];
   }
 
-  [[nodiscard]] execute::Operand operand(bool conjugate = false) const {
-    return {.buffer = buffer(), .layout = layout, .conjugate = conjugate};
+  [[nodiscard]] execute::Operand operand(bool conjugate = false) {
+    return {.host = host.empty() ? nullptr : host.data(),
+            .buffer = buffer(),
+            .layout = layout,
+            .conjugate = conjugate};
   }
 };
 
@@ -105,6 +109,10 @@ class Trial {
     std::vector<std::byte> bytes(made.values.size() *
                                  static_cast<std::size_t>(core::size_of(type)));
     io::write_values(type, parts, bytes);
+    if (check_.is_on_host) {
+      made.host = std::move(bytes);
+      return made;
+    }
     made.buffer = runtime::allocate(engine_.queue(), std::ssize(bytes));
     runtime::upload(engine_.queue(), made.buffer, 0, bytes);
     return made;
@@ -119,7 +127,7 @@ class Trial {
   [[nodiscard]] std::vector<Number> read_back(const Padded& padded) const {
     const bool is_complex = core::is_complex(padded.type);
     std::vector<double> parts(padded.values.size() * (is_complex ? 2 : 1));
-    io::read_values(padded.type, bytes_of(padded.buffer), parts);
+    io::read_values(padded.type, check_.is_on_host ? padded.host : bytes_of(padded.buffer), parts);
     std::vector<Number> values(padded.values.size());
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] = is_complex ? Number{parts[2 * i], parts[2 * i + 1]} : parts[i];

@@ -62,6 +62,7 @@ std::string describe(const Check& check) {
                                  to_string(check.spec), check.aligned ? "aligned" : "unaligned",
                                  io::number_text(check.alpha), io::number_text(check.beta));
   const auto& [epilogue, weights] = check.variant;
+  if (check.is_on_host) text += " on-host";
   if (check.conjugate_a) text += " conj-a";
   if (check.conjugate_b) text += " conj-b";
   if (epilogue.bias) text += epilogue.bias_is_column ? " column-bias" : " row-bias";
@@ -99,6 +100,9 @@ std::vector<Check> checks_for(const core::DeviceTraits& device) {
     checks.push_back({.spec = {.types = types, .shape = {.m = 9, .n = 7, .k = 0}}, .beta = 2});
   }
   add_checks_of_other_kinds(device, checks);
+  // Large enough for a card to take in tiles, while others travel both ways.
+  checks.push_back(
+      {.spec = {.shape = {.m = 2048, .n = 1536, .k = 8}}, .beta = 2, .is_on_host = true});
   return checks;
 }
 

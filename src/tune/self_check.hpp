@@ -22,6 +22,7 @@ struct Check {
   std::optional<kernels::Kernel> kernel{}; ///< without one, the planner chooses
   std::optional<Precision> shortcut{};
   bool may_object = false; ///< whether it passes if the kernel cannot take such a product at all
+  bool is_on_host = false; ///< else its operands are in buffers
 };
 
 std::string describe(const Check& check);
