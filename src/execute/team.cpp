@@ -128,7 +128,8 @@ Completion Team::finished(Completion completion, const Stream& stream) const {
   // The caller may pass the event to the first device's queue, which takes no other context's.
   if (size() > 1) {
     cl::UserEvent event(engine().queue().context);
-    if (event() != nullptr && event.setStatus(CL_COMPLETE) == CL_SUCCESS) completion.event = event;
+    if (event() != nullptr && event.setStatus(CL_COMPLETE) == CL_SUCCESS)
+      completion.event = std::move(event);
   }
   stream.finish(completion);
   return completion;

@@ -34,7 +34,7 @@ class Pieces {
 
   [[nodiscard]] Index count() const { return core::ceil_div(bytes_, size_); }
   [[nodiscard]] Index in_ring() const {
-    return bytes_ <= std::ssize(ring_) ? count() : std::ssize(ring_) / size_;
+    return std::max<Index>(bytes_ <= std::ssize(ring_) ? count() : std::ssize(ring_) / size_, 1);
   }
   [[nodiscard]] Index start(Index piece) const { return piece * size_; }
 

@@ -7,7 +7,7 @@ namespace gemmsmith::execute {
 namespace {
 
 /// Ends a stage that waits for what will not come.
-struct Abandoned {};
+struct Abandoned : std::exception {};
 
 constexpr std::size_t most_passes_ahead = 256;
 

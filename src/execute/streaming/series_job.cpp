@@ -72,7 +72,8 @@ class SeriesFeed final : public Feed {
 
 } // namespace
 
-SeriesJob::SeriesJob(const Series& series, Outcome& outcome) : series_(series), outcome_(&outcome) {
+SeriesJob::SeriesJob(Series series, Outcome& outcome)
+    : series_(std::move(series)), outcome_(&outcome) {
   series_.call.wait_list = {};
 }
 

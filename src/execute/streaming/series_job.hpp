@@ -8,7 +8,7 @@ namespace gemmsmith::execute {
 class SeriesJob final : public Job {
  public:
   /// It tells `outcome` which products are done.
-  SeriesJob(const Series& series, Outcome& outcome);
+  SeriesJob(Series series, Outcome& outcome);
 
   [[nodiscard]] const Call& call() const override { return series_.call; }
   [[nodiscard]] core::Block whole() const override;

@@ -109,47 +109,54 @@ std::vector<Block> Stream::run(Job& job, double work, Tally& tally) {
     meter_.report(work_done_ / work_);
     const Block region = pending.back();
     pending.pop_back();
-    const std::vector<std::size_t> devices = devices_for(job.call());
-    std::vector<plan::Member> members = members_for(job.call(), devices);
-    std::optional<plan::Tiling> tiling;
-    try {
-      if (devices.empty()) core::fail(Status::device_error, "no device is left");
-      tiling = job.tiling(region, members);
-    } catch (const Error& error) {
-      throw Error(latest_failure_.value_or(error));
-    }
-    if (!tiling) {
+    if (const auto left = attempt(job, region, work_per_element, tally)) {
+      pending.insert(pending.end(), left->begin(), left->end());
+    } else {
       untiled.push_back(region);
-      continue;
     }
-
-    std::vector<Station*> stations;
-    for (const std::size_t device : devices) stations.push_back(crew_->stations[device].get());
-    Round round(job, region, *tiling, stations, members, crew_->copy_threads);
-    std::exception_ptr interruption;
-    try {
-      round.run(
-          [&](double weight) { meter_.report((work_done_ + weight * work_per_element) / work_); });
-    } catch (...) {
-      interruption = std::current_exception();
-    }
-    for (const Block& block : round.blocks(true)) job.note_stored(block);
-    if (interruption) std::rethrow_exception(interruption);
-    if (tiling_.empty() && round.has_run()) tiling_ = describe(*tiling, job.call());
-
-    for (const Round::Report& report : round.reports()) {
-      const std::size_t device = devices[report.member];
-      if (report.has_spoilt_c) std::rethrow_exception(report.failure);
-      if (report.failure) learn_from(report.failure, device, report.slot_bytes, round.has_run());
-      if (report.elements_stored == 0) continue;
-      tally.merge(report.tally);
-      parts_[device].plan = report.tally.completion().plan;
-      parts_[device].work += report.elements_stored * work_per_element;
-      work_done_ += report.elements_stored * work_per_element;
-    }
-    std::ranges::copy(round.blocks(false), std::back_inserter(pending));
   }
   return untiled;
+}
+
+std::optional<std::vector<Block>> Stream::attempt(Job& job, const Block& region,
+                                                  double work_per_element, Tally& tally) {
+  const std::vector<std::size_t> devices = devices_for(job.call());
+  std::vector<plan::Member> members = members_for(job.call(), devices);
+  std::optional<plan::Tiling> tiling;
+  try {
+    if (devices.empty()) core::fail(Status::device_error, "no device is left");
+    tiling = job.tiling(region, members);
+  } catch (const Error& error) {
+    throw Error(latest_failure_.value_or(error));
+  }
+  if (!tiling) return std::nullopt;
+
+  std::vector<Station*> stations(devices.size());
+  std::ranges::transform(devices, stations.begin(),
+                         [this](std::size_t device) { return crew_->stations[device].get(); });
+  Round round(job, region, *tiling, stations, members, crew_->copy_threads);
+  std::exception_ptr interruption;
+  try {
+    round.run(
+        [&](double weight) { meter_.report((work_done_ + weight * work_per_element) / work_); });
+  } catch (...) {
+    interruption = std::current_exception();
+  }
+  for (const Block& block : round.blocks(true)) job.note_stored(block);
+  if (interruption) std::rethrow_exception(interruption);
+  if (tiling_.empty() && round.has_run()) tiling_ = describe(*tiling, job.call());
+
+  for (const Round::Report& report : round.reports()) {
+    const std::size_t device = devices[report.member];
+    if (report.has_spoilt_c) std::rethrow_exception(report.failure);
+    if (report.failure) learn_from(report.failure, device, report.slot_bytes, round.has_run());
+    if (report.elements_stored == 0) continue;
+    tally.merge(report.tally);
+    parts_[device].plan = report.tally.completion().plan;
+    parts_[device].work += report.elements_stored * work_per_element;
+    work_done_ += report.elements_stored * work_per_element;
+  }
+  return round.blocks(false);
 }
 
 std::vector<std::size_t> Stream::devices_for(const Call& call) const {

@@ -45,7 +45,11 @@ class Stream {
   /// Gives the regions that have no tiling.
   std::vector<core::Block> run(Job& job, double work, Tally& tally);
 
-  /// Of those that can compute the job and are still at it.
+  /// One round. Gives what it left undone, or nothing if the region has no tiling.
+  std::optional<std::vector<core::Block>> attempt(Job& job, const core::Block& region,
+                                                  double work_per_element, Tally& tally);
+
+  /// The numbers of those that can compute the job and are still at it.
   [[nodiscard]] std::vector<std::size_t> devices_for(const Call& call) const;
   [[nodiscard]] std::vector<plan::Member> members_for(const Call& call,
                                                       std::span<const std::size_t> devices) const;
