@@ -71,11 +71,14 @@ struct Reachable {
 };
 
 Reachable reachable(const HostProduct& product, const Shape& block, const DeviceTraits& device) {
+  // Blocks of one array share a buffer: at worst A, B, the bias and the output. Once a pass has
+  // overwritten C, it is too late to find that buffer too large and to copy instead.
+  const Index most_bytes = device.max_allocation_bytes / (product.overwrites_c ? 4 : 1);
   const auto spans = [&](const std::optional<Layout>& layout, Index rows, Index cols, Type type) {
     return !layout || bytes_of(rows - 1, std::abs(layout->row_stride), type) +
                               bytes_of(cols - 1, std::abs(layout->col_stride), type) +
                               core::size_of(type) + 2 * page_bytes <=
-                          static_cast<double>(device.max_allocation_bytes);
+                          static_cast<double>(most_bytes);
   };
   const auto [m, n, k] = block;
   const HostOperands& host = product.on_host;

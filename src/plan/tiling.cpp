@@ -407,6 +407,12 @@ class Tiler {
 
 Tiling tiling_for(const HostProduct& product, std::span<const Member> members) {
   if (std::optional<Tiling> tiling = Tiler(product, members).best()) return *std::move(tiling);
+  if (members.front().share) {
+    // Those with a share have no room, so the others stand in, as they would after a failure.
+    std::vector<Member> all(members.begin(), members.end());
+    for (Member& member : all) member.share = 1;
+    if (std::optional<Tiling> tiling = Tiler(product, all).best()) return *std::move(tiling);
+  }
   const Member& roomiest = *std::ranges::max_element(members, {}, [&](const Member& member) {
     return std::pair{core::supports(*member.device, product.problem.types.operand),
                      member.staging_bytes};

@@ -216,6 +216,15 @@ TEST(Tiling, SaysSoIfNotEvenOneElementOfEachOperandFits) {
               HasSubstr("too little for one element of each"));
 }
 
+TEST(Tiling, TurnsToAMemberWithoutAShareOnlyIfNoOtherHasRoom) {
+  std::vector members(2, member_of(polaris));
+  members[0].share = 1;
+  members[1].share = 0;
+  EXPECT_FALSE(plan::tiling_for(cube(64), members).routes[1]);
+  members[0].staging_bytes = 0;
+  EXPECT_TRUE(plan::tiling_for(cube(64), members).routes[1]);
+}
+
 TEST(Tiling, OfOneMemberOwesNothingToItsPace) {
   for (const Index side : {100, 3000, 20000}) {
     plan::Member member = member_of(polaris);
@@ -237,6 +246,22 @@ TEST(Tiling, KeepsPassesInPlaceShortEnoughToCancel) {
   EXPECT_TRUE(route.reads_in_place && route.writes_in_place);
   EXPECT_THAT(route.kernel_seconds / static_cast<double>(route.passes),
               AllOf(testing::Gt(0.05), testing::Lt(0.3)));
+}
+
+TEST(Tiling, LetsOneBufferSpanBlocksOfOneArrayIfItOverwritesC) {
+  constexpr Index row_bytes = 1 << 20, most_rows = 1024;
+  plan::HostProduct product = product_of({.m = 800, .n = 64, .k = 4000});
+  const auto block_of = [](Index rows) {
+    return core::Layout{.rows = rows, .cols = 64, .row_stride = row_bytes / 4, .col_stride = 1};
+  };
+  product.on_host.b = block_of(4000);
+  product.on_host.c = product.on_host.out = block_of(800);
+  product.overwrites_c = product.problem.reads_c = true;
+  const DeviceTraits device = cpu_with(4, most_rows * row_bytes);
+  const plan::Tiling tiling = tiling_alone(product, member_of(device));
+  const plan::Route route = route_of(tiling);
+  EXPECT_TRUE(route.reads_in_place && route.writes_in_place);
+  EXPECT_LT(tiling.tile_rows + route.depth, most_rows);
 }
 
 TEST(Tiling, KeepsAllOfKUnderATolerance) {
