@@ -331,12 +331,14 @@ const Context& shared_context() {
 }
 
 Context copying_context(const ContextOptions& options, int count) {
+  // First, or the shared context might be made to copy too.
+  const runtime::Device& device = engine_of(shared_context()).queue().device;
   const ScopedVariable copies("GEMMSMITH_DISABLE",
                               core::environment("GEMMSMITH_DISABLE").value_or("") + ",zero-copy");
   std::vector<runtime::Queue> queues;
   std::vector<cl_command_queue> handles;
   for (int i = 0; i < count; ++i) {
-    queues.push_back(runtime::open_queue(engine_of(shared_context()).queue().device));
+    queues.push_back(runtime::open_queue(device));
     handles.push_back(queues.back().commands());
   }
   return Context(handles, options);
