@@ -224,6 +224,17 @@ TEST(Streaming, HostOutputKeepsItsOldValuesWhereItIsNotDone) {
   }
 }
 
+TEST(Streaming, ExceptionOfAnyKindStillSaysWhatIsDone) {
+  const Context context = copying_context({.memory_limit = tight});
+  Accumulation product(many_tiles);
+  Spy spy;
+  spy.read_status = [](int earlier) {
+    return earlier < 3 ? CL_SUCCESS : throw std::length_error("too long");
+  };
+  EXPECT_GT(
+      product.count_done_as_said(error_of([&] { product.run(context); }, Status::system_error)), 0);
+}
+
 TEST(Streaming, DownloadThatFailsHalfwayStoresNothingOfItsTile) {
   const Context context = copying_context();
   Accumulation product({.m = 1024, .n = 1024, .k = 2});

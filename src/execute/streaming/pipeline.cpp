@@ -13,6 +13,22 @@ constexpr std::size_t most_passes_ahead = 256;
 
 } // namespace
 
+std::exception_ptr current_failure() noexcept {
+  try {
+    try {
+      throw;
+    } catch (const Error&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      throw Error(Status::out_of_memory, "the host is out of memory");
+    } catch (const std::exception& error) {
+      throw Error(Status::system_error, error.what());
+    }
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 Pipeline::Pipeline(Feed& feed, Dispatcher& dispatcher, std::size_t member,
                    const plan::Tiling& tiling, Station::Kind kind)
     : feed_(&feed), dispatcher_(&dispatcher), member_(member), kind_(std::move(kind)) {
@@ -116,7 +132,7 @@ void Pipeline::guarded(const Stage& stage, Channel* output) noexcept {
     stage();
   } catch (const Abandoned&) { // NOLINT(bugprone-empty-catch): the stage that ended has the cause
   } catch (...) {
-    failure = std::current_exception();
+    failure = current_failure();
     dispatcher_->halt(member_);
   }
   const std::scoped_lock lock(mutex_);

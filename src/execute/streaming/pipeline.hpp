@@ -8,6 +8,10 @@
 
 namespace gemmsmith::execute {
 
+/// The exception that is being handled, turned into an Error if it is none. Any failure must be
+/// one, or the caller would not learn what is done.
+std::exception_ptr current_failure() noexcept;
+
 /// One device's part in a call. A pass goes through three stages, each with a thread of its own:
 ///
 ///     load      | A0 B0 | A1    | B1    |       |

@@ -30,8 +30,8 @@ Round::Round(Job& job, const core::Block& region, const plan::Tiling& tiling,
                                  .turn = station.take_turn()});
     try {
       seat.feed = job.feed(region, tiling, *route, station, members[member], threads);
-    } catch (const Error&) {
-      seat.report.failure = std::current_exception();
+    } catch (...) {
+      seat.report.failure = current_failure();
       continue;
     }
     seat.pipeline = std::make_unique<Pipeline>(*seat.feed, dispatcher_, member, tiling,

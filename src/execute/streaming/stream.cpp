@@ -140,7 +140,7 @@ std::optional<std::vector<Block>> Stream::attempt(Job& job, const Block& region,
     round.run(
         [&](double weight) { meter_.report((work_done_ + weight * work_per_element) / work_); });
   } catch (...) {
-    interruption = std::current_exception();
+    interruption = current_failure();
   }
   for (const Block& block : round.blocks(true)) job.note_stored(block);
   if (interruption) std::rethrow_exception(interruption);
