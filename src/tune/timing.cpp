@@ -1,5 +1,7 @@
 #include "tune/timing.hpp"
 
+#include "core/stopwatch.hpp"
+
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -9,9 +11,9 @@
 namespace gemmsmith::tune {
 
 double seconds_taken(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
+  const core::Stopwatch working;
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return working.seconds();
 }
 
 int calls_per_sample(const Batch& batch, double sample_seconds) {

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds patience{20};
 Dispatcher::Dispatcher(const Block& region, const plan::Tiling& tiling,
                        std::span<const plan::Member> members)
     : region_(region), tile_{.m = tiling.tile_rows, .n = tiling.tile_cols},
-      grid_{.m = core::ceil_div(tiling.rows, tile_.m), .n = core::ceil_div(tiling.cols, tile_.n)},
+      grid_{.m = plan::tiles_down(tiling), .n = plan::tiles_across(tiling)},
       scheduler_(tiling, members), members_(members.size()),
       at_work_(std::ranges::count_if(tiling.routes, &std::optional<plan::Route>::has_value)),
       is_stored_(number_of(grid_.m, 0)) {}

@@ -33,7 +33,6 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   virtual ~Feed() = default;
 
-  [[nodiscard]] virtual Index passes_per_tile() const = 0;
   virtual LoadedPass load(const Pass& pass, const AwaitStep& await_step) = 0;
 
   [[nodiscard]] Station& station() const { return *station_; }

@@ -34,6 +34,7 @@ Pipeline::Pipeline(Feed& feed, Dispatcher& dispatcher, std::size_t member,
     : feed_(&feed), dispatcher_(&dispatcher), member_(member), kind_(std::move(kind)) {
   const plan::Route route = tiling.routes[member].value_or(plan::Route{});
   tile_slots_ = route.tile_slots;
+  passes_ = route.passes;
   predicted_seconds_per_weight_ =
       route.kernel_seconds / static_cast<double>(tiling.tile_rows * tiling.tile_cols);
 }
@@ -71,20 +72,19 @@ void Pipeline::load_all() {
   const Feed::AwaitStep await_step = [this](Index step) {
     await([&] { return steps_multiplied_ > step; });
   };
-  const Index passes = feed_->passes_per_tile();
   for (Index taken = 0;; ++taken) {
     await([&] { return taken - tiles_stored_ < tile_slots_; });
     const auto tile = dispatcher_->take(member_);
     if (!tile) return;
-    for (Index index = 0; index < passes; ++index) {
+    for (Index index = 0; index < passes_; ++index) {
       // Passes that need no slot would pile up without end.
       await([&] { return to_multiply_.items.size() < most_passes_ahead; });
       LoadedPass pass = feed_->load({.tile = *tile,
                                      .index = index,
-                                     .step = taken * passes + index,
+                                     .step = taken * passes_ + index,
                                      .slot = static_cast<std::size_t>(taken % tile_slots_)},
                                     await_step);
-      hand_on({.tile = *tile, .pass = std::move(pass), .ends_tile = index + 1 == passes});
+      hand_on({.tile = *tile, .pass = std::move(pass), .ends_tile = index + 1 == passes_});
       if (const Link::Traffic traffic = feed_->link().take_traffic(); traffic.bytes > 0) {
         dispatcher_->note_pace(member_, feed_->station().note_traffic(kind_, traffic));
       }

@@ -31,6 +31,8 @@ class Pipeline {
   /// The same for a call of one pass, which has nothing to overlap, on this thread alone.
   void run_one_pass() noexcept;
 
+  [[nodiscard]] Index passes_per_tile() const { return passes_; }
+
   /// Null if there was none.
   [[nodiscard]] const std::exception_ptr& failure() const { return failure_; }
 
@@ -66,7 +68,7 @@ class Pipeline {
   Dispatcher* dispatcher_;
   std::size_t member_;
   Station::Kind kind_;
-  Index tile_slots_ = 1;
+  Index tile_slots_ = 1, passes_ = 1;
   double predicted_seconds_per_weight_ = 0;
 
   std::mutex mutex_;

@@ -75,10 +75,6 @@ class ProductFeed final : public Feed {
         call_(&call), route_(route), places_(places), unfinished_(&unfinished),
         a_panels_(route.a_slots), b_panels_(route.b_slots) {}
 
-  [[nodiscard]] Index passes_per_tile() const override {
-    return route_.depth > 0 ? core::ceil_div(shape_of(*call_).k, route_.depth) : 1;
-  }
-
   LoadedPass load(const Pass& pass, const AwaitStep& await_step) override {
     const Call tile = sub_call(*call_, with_all_of_k(pass.tile, *call_));
     if (pass.index == 0) staged_tile_ = stage_tile(tile, slot(pass.slot));

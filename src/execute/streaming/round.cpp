@@ -6,28 +6,20 @@
 #include <thread>
 
 namespace gemmsmith::execute {
-namespace {
-
-Index slot_bytes_of(const plan::Route& route) {
-  return route.a_slots * route.a_slot_bytes + route.b_slots * route.b_slot_bytes +
-         route.tile_slots * route.tile_slot_bytes;
-}
-
-} // namespace
 
 Round::Round(Job& job, const core::Block& region, const plan::Tiling& tiling,
              std::span<Station* const> stations, std::span<const plan::Member> members,
              CopyThreads& threads)
     : dispatcher_(region, tiling, members),
-      is_one_tile_(tiling.tile_rows >= tiling.rows && tiling.tile_cols >= tiling.cols) {
+      is_one_tile_(plan::tiles_down(tiling) == 1 && plan::tiles_across(tiling) == 1) {
   // Every call takes its turns in the same order, so no two wait for each other.
   for (std::size_t member = 0; member < members.size(); ++member) {
     const std::optional<plan::Route>& route = tiling.routes[member];
     if (!route) continue;
     Station& station = *stations[member];
-    Seat& seat =
-        seats_.emplace_back(Seat{.report = {.member = member, .slot_bytes = slot_bytes_of(*route)},
-                                 .turn = station.take_turn()});
+    Seat& seat = seats_.emplace_back(
+        Seat{.report = {.member = member, .slot_bytes = plan::bytes_of_slots(*route)},
+             .turn = station.take_turn()});
     try {
       seat.feed = job.feed(region, tiling, *route, station, members[member], threads);
     } catch (...) {
@@ -42,7 +34,7 @@ Round::Round(Job& job, const core::Block& region, const plan::Tiling& tiling,
 void Round::run(const std::function<void(double)>& watch) {
   has_run_ = std::ranges::all_of(seats_, [](const Seat& seat) { return seat.pipeline != nullptr; });
   if (!has_run_) return;
-  if (is_one_tile_ && seats_.size() == 1 && seats_.front().feed->passes_per_tile() == 1) {
+  if (is_one_tile_ && seats_.size() == 1 && seats_.front().pipeline->passes_per_tile() == 1) {
     seats_.front().pipeline->run_one_pass();
     return;
   }

@@ -35,8 +35,6 @@ class SeriesFeed final : public Feed {
       : Feed(station, member, slot_sizes, threads, mover.link_needs()), series_(&series),
         mover_(mover), slot_count_(std::ssize(slot_sizes)), unfinished_(&unfinished) {}
 
-  [[nodiscard]] Index passes_per_tile() const override { return 1; }
-
   LoadedPass load(const Pass& pass, const AwaitStep& /*await_step*/) override {
     cl_mem buffer = slot(pass.slot);
     const auto staged = std::make_shared<const SeriesMover::Staged>(

@@ -24,8 +24,7 @@ bool supports(const core::DeviceTraits& device, const Call& call) {
 
 /// Empty for one that is a single pass.
 std::string describe(const plan::Tiling& tiling, const Call& call) {
-  const Index tiles =
-      core::ceil_div(tiling.rows, tiling.tile_rows) * core::ceil_div(tiling.cols, tiling.tile_cols);
+  const Index tiles = plan::tiles_down(tiling) * plan::tiles_across(tiling);
   if (call.batch.count > 1) {
     return tiles > 1 ? fmt::format("{} runs of {} products", tiles, tiling.tile_rows) : "";
   }
