@@ -98,6 +98,7 @@ def test_bad_usage_has_status_2(gemmsmith, arguments):
     assert done.stdout == ""
 
 
+@pytest.mark.slow
 def test_check_passes_and_names_the_driver(gemmsmith):
     report = json.loads(gemmsmith("check", "--json").stdout)
     assert report["failed"] == 0
@@ -105,6 +106,7 @@ def test_check_passes_and_names_the_driver(gemmsmith):
     assert report["device"]["driver"] in gemmsmith("check").stdout
 
 
+@pytest.mark.slow
 def test_cache_fills_and_clears(gemmsmith, tmp_path):
     env = {"GEMMSMITH_CACHE_DIR": str(tmp_path / "cache"), "GEMMSMITH_LOG": "info"}
     Path("a.csv").write_text("2\n")
@@ -160,6 +162,7 @@ def test_bench_reads_shapes_as_a_spreadsheet_saves_them(gemmsmith):
     assert "s.csv: line 2: n is 'four'" in gemmsmith("bench", "--shapes", "s.csv", status=2).stderr
 
 
+@pytest.mark.slow
 def test_bench_counts_the_work_and_the_traffic_of_a_complex_batch(gemmsmith):
     product = ["70x50x30", "--batch", 11, "--dtype", "c64", "--kernel", "plain"]
     rows = json.loads(gemmsmith("bench", *product, "--peers", "none", *QUICK).stdout)
@@ -172,6 +175,7 @@ def test_bench_counts_the_work_and_the_traffic_of_a_complex_batch(gemmsmith):
         assert row["copy_gbytes_per_second"] > 0 < row["empty_launch_seconds"]
 
 
+@pytest.mark.slow
 def test_bench_runs_a_variant_beside_the_bare_product(gemmsmith):
     variant = ["--bias", "column", "--activation", "silu", "--weights", "int4", "--block", 64]
     flags = ["--kernel", "plain", "--peers", "none", *QUICK]
@@ -189,6 +193,7 @@ def test_bench_runs_a_variant_beside_the_bare_product(gemmsmith):
     assert "at 2 of 8x8x8 NN: a prepared operand is one matrix" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "out", "error"), [("f16", "f16", 5e-4), ("bf16", "f32", 1e-6)])
 def test_bench_takes_16_bit_types_without_peers_that_lack_them(gemmsmith, dtype, out, error):
     types = ["--dtype", dtype, "--out-dtype", out]
@@ -199,6 +204,7 @@ def test_bench_takes_16_bit_types_without_peers_that_lack_them(gemmsmith, dtype,
     assert f"leaving out openblas: it has no {dtype}" in done.stderr
 
 
+@pytest.mark.slow
 def test_bench_compares_accuracies_and_replays_a_shortcut(gemmsmith):
     product = ["70x50x30", "--dtype", "f64"]
     saved = gemmsmith("explain", *product, "--accuracy", "1e-5", "--kernel", "plain", "--json")
@@ -216,6 +222,7 @@ def test_bench_compares_accuracies_and_replays_a_shortcut(gemmsmith):
     assert rows[-1]["error_estimate"] == pytest.approx(rows[-1]["error"], rel=0.5)
 
 
+@pytest.mark.slow
 def test_bench_streams_within_the_limit_beside_the_resident_product(gemmsmith):
     flags = ["--host", "--memory-limit", "256K", "--trans-a", "--peers", "none", *QUICK]
     done = gemmsmith("bench", "300x200x250", *flags, env={"GEMMSMITH_DISABLE": "zero-copy"})
@@ -229,6 +236,7 @@ def test_bench_streams_within_the_limit_beside_the_resident_product(gemmsmith):
     assert 0 < device["peak_bytes"] <= 256 * 1024
 
 
+@pytest.mark.slow
 def test_bench_shares_only_host_operands_among_devices(gemmsmith):
     env = {"POCL_DEVICES": "pthread pthread"}
     product = ["70x50x30", "--batch", 8, "--device", "pocl,pocl:1", "--peers", "none", *QUICK]

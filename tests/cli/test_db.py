@@ -131,6 +131,7 @@ def test_a_plan_that_its_device_cannot_run_is_left_out(db):
     assert "left out 1 record" in done.stderr
 
 
+@pytest.mark.slow
 def test_what_was_tuned_here_is_current_and_its_export_adds_nothing(db, gemmsmith, store):
     gemmsmith("tune", "16x16x16", "--evaluations", 1, env={"GEMMSMITH_DATA_DIR": str(store.parent)})
     db("export", "own.json")

@@ -10,6 +10,7 @@ def no_device(tmp_path):
     return {"OCL_ICD_VENDORS": str(tmp_path), "GEMMSMITH_DEVICE": ""}
 
 
+@pytest.mark.slow
 def test_a_target_is_explained_and_inspected_without_any_device(gemmsmith, no_device):
     assert json.loads(gemmsmith("devices", "--json", status=1, env=no_device).stdout) == []
     arguments = ["4096x4096x256", "--target", "gfx803", "--json"]
@@ -40,6 +41,7 @@ def test_every_entry_is_reported_and_the_main_one_first(gemmsmith):
     assert found["vgprs"] == multiply["vgprs"] > reduce["vgprs"]
 
 
+@pytest.mark.slow
 def test_a_kernel_that_is_too_large_shows_it(gemmsmith):
     kernel = "tiled:thread_m=16,thread_n=8,wave_m=128,padding=0"
     text = gemmsmith("inspect", "256x256x64", "--target", "gfx803", "--kernel", kernel).stdout
@@ -47,6 +49,7 @@ def test_a_kernel_that_is_too_large_shows_it(gemmsmith):
     assert "in reads none, in writes up to 2-way" in text
 
 
+@pytest.mark.slow
 def test_a_live_device_gives_what_its_driver_knows(gemmsmith):
     kernel = "tiled:tile_m=64,tile_n=64,tile_k=8,unroll=8,stages=1,overlap=0,padding=0"
     found = json.loads(gemmsmith("inspect", "256x256x64", "--kernel", kernel, "--json").stdout)

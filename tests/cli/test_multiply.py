@@ -148,6 +148,7 @@ def test_complex_arrays_are_promoted_as_in_numpy(multiply, left, right):
     assert_same(multiply(a, b), a @ b)
 
 
+@pytest.mark.slow
 def test_conjugates_and_complex_scalars(multiply):
     a, b, c = A + 1j * integers(5, 7), B + 1j * integers(7, 3), integers(3)
     np.save("old.npy", c)
@@ -177,6 +178,7 @@ def gelu_tanh(x):
     return x / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x**3)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "name", "function"),
     [((3,), "gelu", gelu), ((1, 3), "gelu", gelu), ((5, 1), "gelu-tanh", gelu_tanh)],
@@ -192,6 +194,7 @@ def test_result_may_be_narrower_than_the_operands(multiply):
     assert_same(multiply(A * 37, B, "--out-dtype", "f16"), (A * 37 @ B).astype("f2"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("weights", "most"), [("int8", 0.01), ("int4", 0.15)])
 def test_reported_error_of_compressed_weights_is_the_real_one(gemmsmith, weights, most):
     b = RANDOM.normal(size=(20, 80)).astype("f4")
@@ -221,6 +224,7 @@ def test_json_of_too_many_values_is_refused(gemmsmith):
     assert "(10001, 10001), past the limit" in done.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "flags"),
     [
@@ -262,12 +266,14 @@ def test_two_platforms_share_a_stack(gemmsmith):
     assert "llvmpipe" in report["devices"][1]["name"]
 
 
+@pytest.mark.slow
 def test_random_product_under_a_memory_limit_keeps_the_element_bound(multiply):
     a, b = RANDOM.normal(size=(300, 500)).astype("f4"), RANDOM.normal(size=(500, 200)).astype("f4")
     error = abs(multiply(a, b, "--memory-limit", "256K") - a.astype(float) @ b)
     assert (error <= 504 * 2.0**-24 * (abs(a).astype(float) @ abs(b))).all()
 
 
+@pytest.mark.slow
 def test_tolerance_is_met_and_reported(gemmsmith):
     a = RANDOM.normal(size=(200, 200))
     np.save("a.npy", a)

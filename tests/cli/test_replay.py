@@ -32,6 +32,7 @@ def steps(result):
     return [(step["point"], step["cost"]) for step in result["history"]]
 
 
+@pytest.mark.slow
 def test_the_search_finds_the_best_row_and_reports_on_itself(replay, gemmsmith):
     result = replay(CLEAN, "--evaluations", 20)
     assert (result["evaluations"], result["best"], result["best_time_ms"]) == (20, BEST, 1.25)
@@ -44,6 +45,7 @@ def test_the_search_finds_the_best_row_and_reports_on_itself(replay, gemmsmith):
     assert "tile = 32" in gemmsmith("tune", "--replay", "times.csv").stdout
 
 
+@pytest.mark.slow
 def test_the_search_sees_only_the_times_that_it_asks_for(replay):
     first = replay(CLEAN, "--evaluations", 10)
     seen = [list(point.values()) for point, _ in steps(first)]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SHAPES = [(48 * i, 128, 128) for i in range(1, 9)]
 
 

@@ -15,6 +15,7 @@ def multiply_exactly(gemmsmith, m, n, k, **options):
     return json.loads(done.stdout)["plan"]
 
 
+@pytest.mark.slow
 def test_the_shapes_that_a_program_called_are_tuned_and_its_next_call_uses_them(gemmsmith):
     multiply_exactly(gemmsmith, 192, 256, 320, env={"GEMMSMITH_SHAPE_LOG": "log.csv"})
     tune = ["tune", "--shapes", "log.csv", "--evaluations", 4]
