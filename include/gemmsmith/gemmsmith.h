@@ -30,7 +30,8 @@ enum {
   GEMMSMITH_OUT_OF_MEMORY = 4,
   GEMMSMITH_DEVICE_ERROR = 5,
   GEMMSMITH_SYSTEM_ERROR = 6,
-  GEMMSMITH_CANCELLED = 7 /* by the progress handler */
+  GEMMSMITH_CANCELLED = 7, /* by the progress handler */
+  GEMMSMITH_FORKED = 8     /* the process is a fork of one that had made a context */
 };
 
 typedef int32_t gemmsmith_type;
@@ -220,7 +221,7 @@ GEMMSMITH_API gemmsmith_status gemmsmith_context_create(const gemmsmith_context_
 /* Work that is already queued goes on. Accepts NULL. */
 GEMMSMITH_API void gemmsmith_context_destroy(gemmsmith_context* context);
 /* The first device's, which leads to the cl_context in which to create buffers. It belongs to the
- * context. */
+ * context. After a fork it is NULL, and the error message says why. */
 GEMMSMITH_API struct _cl_command_queue* gemmsmith_context_queue(const gemmsmith_context* context);
 GEMMSMITH_API size_t gemmsmith_context_device_count(const gemmsmith_context* context);
 /* Of the context's device with that number, from 0; empty past the last. It belongs to the

@@ -77,6 +77,7 @@ enum class Status : gemmsmith_status {
   device_error = GEMMSMITH_DEVICE_ERROR,
   system_error = GEMMSMITH_SYSTEM_ERROR,
   cancelled = GEMMSMITH_CANCELLED,
+  forked = GEMMSMITH_FORKED,
 };
 
 class Error : public std::runtime_error {

@@ -6,6 +6,7 @@
 #include "api/handles.hpp"
 #include "core/log.hpp"
 #include "execute/compression.hpp"
+#include "runtime/fork.hpp"
 #include "store/store.hpp"
 
 #include <algorithm>
@@ -16,12 +17,24 @@ namespace {
 using namespace gemmsmith;
 using api::guarded;
 
+template <class Handle>
+void require_usable(const Handle* handle, std::string_view name) {
+  if (handle == nullptr) core::refuse("{} is null", name);
+  runtime::require_unforked();
+}
+
+/// A forked process leaves its copy alone, since even a release calls the driver.
+template <class Handle>
+void destroy(Handle* handle) {
+  if (!runtime::is_forked()) delete handle;
+}
+
 template <class Multiply>
 gemmsmith_status with_result(gemmsmith_context* context, gemmsmith_result** result,
                              const Multiply& multiply) {
   return guarded([&] {
     if (result != nullptr) *result = nullptr;
-    if (context == nullptr) core::refuse("context is null");
+    require_usable(context, "context");
     // Made first, so that nothing can fail once the work is queued.
     auto made = result != nullptr ? std::make_unique<gemmsmith_result>() : nullptr;
     auto completion = multiply(context->team);
@@ -38,7 +51,7 @@ gemmsmith_status with_operand(gemmsmith_context* context, gemmsmith_operand** op
   return guarded([&] {
     if (operand == nullptr) core::refuse("operand is null, but must point to where to store one");
     *operand = nullptr;
-    if (context == nullptr) core::refuse("context is null");
+    require_usable(context, "context");
     *operand = new gemmsmith_operand{prepare(context->team)};
   });
 }
@@ -70,6 +83,8 @@ gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* optio
   return guarded([&] {
     if (context == nullptr) core::refuse("context is null, but must point to where to store one");
     *context = nullptr;
+    runtime::require_unforked();
+    runtime::watch_for_forks();
     const gemmsmith_context_options chosen = api::read_context_options(options);
     const std::vector<runtime::Queue> queues = queues_for(chosen);
     const auto limit = static_cast<core::Index>(
@@ -83,10 +98,11 @@ gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* optio
   });
 }
 
-void gemmsmith_context_destroy(gemmsmith_context* context) { delete context; }
+void gemmsmith_context_destroy(gemmsmith_context* context) { destroy(context); }
 
 cl_command_queue gemmsmith_context_queue(const gemmsmith_context* context) {
-  return context != nullptr ? context->engine.queue().commands() : nullptr;
+  if (context == nullptr || guarded(runtime::require_unforked) != GEMMSMITH_OK) return nullptr;
+  return context->engine.queue().commands();
 }
 
 size_t gemmsmith_context_device_count(const gemmsmith_context* context) {
@@ -101,7 +117,7 @@ const char* gemmsmith_context_device_name(const gemmsmith_context* context, size
 gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context, size_t device,
                                               gemmsmith_memory_use* use) {
   return guarded([&] {
-    if (context == nullptr) core::refuse("context is null");
+    require_usable(context, "context");
     if (device >= context->team.size()) {
       core::refuse("device is {}, but must be below {}, the context's count", device,
                    context->team.size());
@@ -119,7 +135,7 @@ gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context, 
 
 gemmsmith_status gemmsmith_context_trim(gemmsmith_context* context) {
   return guarded([&] {
-    if (context == nullptr) core::refuse("context is null");
+    require_usable(context, "context");
     for (std::size_t device = 0; device < context->team.size(); ++device)
       context->team.engine(device).trim();
   });
@@ -171,7 +187,7 @@ uint64_t gemmsmith_operand_bytes(const gemmsmith_operand* operand) {
   return operand != nullptr ? static_cast<uint64_t>(operand->prepared.bytes) : 0;
 }
 
-void gemmsmith_operand_destroy(gemmsmith_operand* operand) { delete operand; }
+void gemmsmith_operand_destroy(gemmsmith_operand* operand) { destroy(operand); }
 
 void gemmsmith_operand_describe(const gemmsmith_operand* operand, gemmsmith_view* view) {
   // A call then refuses the view for its type. Only fields that every version has are written.
@@ -187,13 +203,13 @@ void gemmsmith_operand_describe(const gemmsmith_operand* operand, gemmsmith_view
 
 gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result) {
   return guarded([&] {
-    if (result == nullptr) core::refuse("result is null");
+    require_usable(result, "result");
     runtime::wait_for(result->completion.event);
   });
 }
 
 cl_event gemmsmith_result_event(const gemmsmith_result* result) {
-  if (result == nullptr) return nullptr;
+  if (result == nullptr || runtime::is_forked()) return nullptr;
   // Another queue that waits for the event may otherwise wait for ever.
   result->queue->flush();
   return result->completion.event();
@@ -220,4 +236,4 @@ double gemmsmith_result_share(const gemmsmith_result* result, size_t device) {
   return device < shares.size() ? shares[device] : 0;
 }
 
-void gemmsmith_result_destroy(gemmsmith_result* result) { delete result; }
+void gemmsmith_result_destroy(gemmsmith_result* result) { destroy(result); }
