@@ -1,0 +1,21 @@
+# `cpack`, in the build folder, makes a .deb of what `cmake --install` gives.
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The gemmsmith authors")
+set(CPACK_PACKAGE_DESCRIPTION
+  "The gemmsmith command, the shared library, and its C and C++ headers.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION math)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+# Every driver provides opencl-icd. PoCL works on any machine, so it is the one that apt should pick.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS mesa-opencl-icd)
+
+# Left to itself, CPack would write scripts that call ldconfig.
+set(control ${PROJECT_BINARY_DIR}/debian)
+file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/triggers)
+
+include(CPack)
