@@ -34,6 +34,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
+add_subdirectory(adapters/onnxruntime)
 if(CLI11_FOUND)
   add_subdirectory(bench)
   add_subdirectory(train)

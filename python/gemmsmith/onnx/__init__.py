@@ -1,0 +1,18 @@
+"""Runs the matrix products of ONNX models on the device, inside ONNX Runtime.
+
+session = gemmsmith.onnx.session("model.onnx")    # an onnxruntime.InferenceSession
+"""
+
+try:
+    import onnxruntime  # noqa: F401
+
+    import onnx  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError(
+        f"gemmsmith.onnx needs {error.name}: pip install 'gemmsmith[onnx]'", name=error.name
+    ) from error
+
+from ._rewrite import rewrite
+from ._runtime import Counts, counts, library_path, session
+
+__all__ = ["Counts", "counts", "library_path", "rewrite", "session"]
