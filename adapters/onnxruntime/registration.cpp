@@ -36,7 +36,7 @@ constexpr auto signatures = std::to_array<Signature>({
 /// The operator for one type, with the settings of the sessions that it serves.
 struct Operator : OrtCustomOp {
   const OrtApi* api = nullptr;
-  Signature signature{};
+  const Signature* signature = nullptr;
   Settings settings;
 };
 
@@ -45,14 +45,14 @@ const Operator& operator_of(const OrtCustomOp* op) { return *static_cast<const O
 OrtCustomOp callbacks() {
   OrtCustomOp op{};
   op.version = api_version;
-  op.GetName = [](const OrtCustomOp* self) { return operator_of(self).signature.name; };
+  op.GetName = [](const OrtCustomOp* self) { return operator_of(self).signature->name; };
   op.GetStartVersion = [](const OrtCustomOp*) { return 1; };
   op.GetExecutionProviderType = [](const OrtCustomOp*) { return "CPUExecutionProvider"; };
 
   op.GetInputTypeCount = [](const OrtCustomOp*) { return std::size_t{3}; };
   op.GetOutputTypeCount = [](const OrtCustomOp*) { return std::size_t{1}; };
   op.GetInputType = op.GetOutputType = [](const OrtCustomOp* self, std::size_t) {
-    return operator_of(self).signature.element_type;
+    return operator_of(self).signature->element_type;
   };
   op.GetInputCharacteristic =
       op.GetOutputCharacteristic = [](const OrtCustomOp*, std::size_t index) {
@@ -66,8 +66,8 @@ OrtCustomOp callbacks() {
   op.CreateKernelV2 = [](const OrtCustomOp* self, const OrtApi* api, const OrtKernelInfo* info,
                          void** kernel) {
     const Operator& known = operator_of(self);
-    return guarded(*api,
-                   [&] { *kernel = new Kernel{*api, info, known.signature.type, known.settings}; });
+    return guarded(
+        *api, [&] { *kernel = new Kernel{*api, info, known.signature->type, known.settings}; });
   };
   op.KernelComputeV2 = [](void* opaque, OrtKernelContext* run) {
     auto& kernel = *static_cast<Kernel*>(opaque);
@@ -108,7 +108,7 @@ OrtCustomOpDomain* domain_for(const OrtApi& api, const std::string& device,
   check(api, api.CreateCustomOpDomain("gemmsmith", &handle));
   Owned<OrtCustomOpDomain> owned{handle, api.ReleaseCustomOpDomain};
   for (std::size_t i = 0; i < signatures.size(); ++i) {
-    domain.operators[i] = {callbacks(), &api, signatures[i], settings};
+    domain.operators[i] = {callbacks(), &api, &signatures[i], settings};
     check(api, api.CustomOpDomain_Add(handle, &domain.operators[i]));
   }
   return domain.handle = owned.release();

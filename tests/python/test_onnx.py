@@ -5,9 +5,11 @@ Each kind of product costs a compilation, so the tests share a few.
 
 import math
 import multiprocessing
+import re
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gemmsmith.onnx
 import numpy as np
@@ -80,7 +82,8 @@ def compare(model, *feeds, tolerance=0, source=None, **settings):
     ours = gemmsmith.onnx.session(source or model, **ALL | settings)
     for feed in feeds:
         for got, expected in zip(ours.run(None, feed), theirs.run(None, feed), strict=True):
-            np.testing.assert_allclose(got, expected, tolerance, tolerance, strict=True)
+            assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+            np.testing.assert_allclose(got, expected, tolerance, tolerance)
     return counts() - before
 
 
@@ -227,6 +230,8 @@ def test_bad_node_is_refused_with_the_cause(body, message):
         ({"device": "no such card"}, "no such card"),
         ({"accuracy": 2}, "gemmsmith.accuracy is '2' but must be"),
         ({"min_flops": -1}, "min_flops is -1"),
+        ({"device": 0.5}, "device must be an index or a name, not float"),
+        ({"options": "cpu"}, "options must be onnxruntime.SessionOptions, not str"),
     ],
 )
 def test_bad_setting_is_refused_with_the_cause(settings, message):
@@ -523,3 +528,14 @@ def test_library_exports_its_entry_points_alone_and_does_not_link_onnx_runtime()
         "gemmsmith_onnxruntime_upload_count",
     ]
     assert "libonnxruntime" not in subprocess.check_output(["ldd", library], text=True)
+
+
+def test_examples_of_the_manual_run(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "onnx.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    signature = "(float[M, 512] x) => (float[M, 96] y)"
+    onnx.save(model_of(signature, "y = MatMul(x, w)", w=integers(512, 96)), "model.onnx")
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(example, {})
+    assert capsys.readouterr().out == "Counts(products=1, uploads=1)\n"
+    assert kinds(onnx.load("rewritten.onnx").graph) == ["Product"]

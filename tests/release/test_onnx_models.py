@@ -1,4 +1,4 @@
-"""Real and large ONNX models give the right results, with their products on the device."""
+"""Real, large and random ONNX models give the right results, with their products on the device."""
 
 import os
 import subprocess
@@ -11,6 +11,7 @@ import onnxruntime as ort
 import pytest
 from gemmsmith.onnx import Counts, counts
 from huggingface_hub import hf_hub_download
+from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -101,3 +102,47 @@ def test_weight_with_no_room_on_the_device_is_streamed(tmp_path):
         text=True,
     )
     assert output == "{16400.0} Counts(products=1, uploads=0)\n"
+
+
+def random_product(rng):
+    """A, B and C, the node's attributes, and the exact result."""
+
+    def broadcasting_to(shape):
+        sizes = [size if rng.random() < 0.7 else 1 for size in shape]
+        return sizes[rng.integers(len(shape) + 1) :]
+
+    def factor(rows, cols, transposed):
+        shape = [k] if rng.random() < 0.2 else [*broadcasting_to(batch), rows, cols]
+        meant = rng.integers(-3, 4, shape).astype(np.float32)
+        return meant, meant.swapaxes(-1, -2).copy() if transposed and meant.ndim > 1 else meant
+
+    m, n, k = rng.choice([1, 5, 9], 3)
+    batch = rng.integers(1, 4, rng.integers(7))
+    trans_a, trans_b = rng.integers(2, size=2).tolist()
+    beta = float(rng.choice([1, 2]))
+    (a, stored_a), (b, stored_b) = factor(m, k, trans_a), factor(k, n, trans_b)
+    c = rng.integers(-3, 4, broadcasting_to((a @ b).shape)).astype(np.float32)
+    attributes = {"transA": trans_a, "transB": trans_b, "beta": beta}
+    return {"a": stored_a, "b": stored_b, "c": c}, attributes, a @ b + beta * c
+
+
+def test_operator_agrees_with_numpy_on_random_shapes():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        feed, attributes, expected = random_product(rng)
+        case = f"{[each.shape for each in feed.values()]} {attributes}"
+        weight = rng.choice(list(feed))
+        graph = helper.make_graph(
+            [helper.make_node("Product", list(feed), ["y"], domain="gemmsmith", **attributes)],
+            "random",
+            initializer=[numpy_helper.from_array(feed.pop(weight), weight)],
+            inputs=[helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in feed],
+            outputs=[helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
+        )
+        imports = [helper.make_opsetid("", 20), helper.make_opsetid("gemmsmith", 1)]
+        session = gemmsmith.onnx.session(
+            helper.make_model(graph, ir_version=9, opset_imports=imports)
+        )
+        (y,) = session.run(None, feed)
+        assert y.shape == expected.shape, case
+        np.testing.assert_array_equal(y, expected, err_msg=case)

@@ -49,6 +49,8 @@ def session(
     """
     if not isinstance(device, int | str | None):
         raise TypeError(f"device must be an index or a name, not {type(device).__name__}")
+    if not (options is None or isinstance(options, onnxruntime.SessionOptions)):
+        raise TypeError(f"options must be onnxruntime.SessionOptions, not {type(options).__name__}")
     entries = {"gemmsmith.device": "" if device is None else device, "gemmsmith.accuracy": accuracy}
     if isinstance(model, ModelProto):
         result = rewrite(model, min_flops=min_flops, min_intensity=min_intensity)
