@@ -19,7 +19,7 @@ LAYERS = [
     ["src/tune", "src/inspect"],
     ["src/api"],
     ["bench", "train"],
-    ["cli"],
+    ["cli", "python", "adapters"],
 ]
 RANKS = {folder: rank for rank, folders in enumerate(LAYERS) for folder in folders}
 
@@ -32,6 +32,8 @@ UNSEEN = {
     "src/execute": {"src/io"},
     "src/api": {"src/io", "src/tune", "src/inspect"},
 }
+# These link the shared library, which exports nothing else.
+OUTSIDERS = {"python", "adapters"}
 SEARCH_PATH = ["include", "src", "src/kernels", "."]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
@@ -47,12 +49,14 @@ def rank_of(folder: str) -> int:
 
 
 def may_include(source: str, target: str) -> bool:
+    if source in OUTSIDERS:
+        return target in (source, "include/gemmsmith")
     unseen = UNSEEN.get("/".join(source.split("/")[:2]), set())
     return source == target or (rank_of(target) < rank_of(source) and target not in unseen)
 
 
 def violations(root: Path) -> Iterator[str]:
-    for top in ("include", "src", "bench", "train", "cli"):
+    for top in ("include", "src", "bench", "train", "cli", *sorted(OUTSIDERS)):
         for file in sorted((root / top).rglob("*")):
             if file.suffix not in {".h", ".hpp", ".cpp", ".cl"}:
                 continue

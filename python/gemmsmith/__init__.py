@@ -1,0 +1,52 @@
+"""Fast matrix multiplication on any OpenCL device.
+
+    c = gemmsmith.matmul(a, b)
+
+The modules `torch`, `jax`, `tensorflow` and `onnx` serve those frameworks. Import them by name.
+"""
+
+from . import _native
+from ._array import DeviceArray, to_device
+from ._context import Context, Device, MemoryUse, get_context
+from ._errors import (
+    DeviceError,
+    Error,
+    ForkError,
+    NoDeviceError,
+    OutOfMemoryError,
+    UnsupportedError,
+)
+from ._matmul import matmul
+from ._options import Accuracy, Activation
+from ._prepared import PreparedOperand, compress, pack
+from ._result import Result, last_result
+
+__version__: str = _native.version
+
+__all__ = [
+    "Accuracy",
+    "Activation",
+    "Context",
+    "Device",
+    "DeviceArray",
+    "DeviceError",
+    "Error",
+    "ForkError",
+    "MemoryUse",
+    "NoDeviceError",
+    "OutOfMemoryError",
+    "PreparedOperand",
+    "Result",
+    "UnsupportedError",
+    "compress",
+    "get_context",
+    "last_result",
+    "matmul",
+    "pack",
+    "to_device",
+]
+
+# Tracebacks and pickles then name the classes as users do, and not the files that hold them today.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__
