@@ -144,8 +144,10 @@ void print_rows(const Heat& heat) {
 void tell_faults(const Heat& heat) {
   for (const Measurement& measurement : heat.measurements) {
     if (measurement.verdict.correct) continue;
-    tell(fmt::format("{} at {}: {}", measurement.library, tune::to_string(heat.spec),
-                     measurement.failure ? measurement.failure->what() : "the result is wrong"));
+    const Error fault =
+        measurement.failure.value_or(Error(Status::device_error, "the result is wrong"));
+    tell_failure(fault.status(), fmt::format("{} at {}: {}", measurement.library,
+                                             tune::to_string(heat.spec), fault.what()));
   }
 }
 

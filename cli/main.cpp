@@ -2,6 +2,7 @@
 #include "bench/worker.hpp"
 #include "cli/commands.hpp"
 #include "cli/db.hpp"
+#include "cli/output.hpp"
 #include "cli/product_grammar.hpp"
 #include "tune/interrupt.hpp"
 
@@ -80,6 +81,8 @@ int run(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   Options all;
   add_json(app, all.common);
+  app.add_flag_callback("--json-messages", tell_as_json,
+                        "Notices and errors as lines of JSON, for a program to read");
 
   const CLI::App& devices_command =
       add_command(app, "devices", "List the devices and what they can do", all.common);
@@ -135,9 +138,9 @@ int run(int argc, const char* const* argv) {
   return exit_bad_input;
 }
 
-int report(const char* message, int status) {
-  std::fprintf(stderr, "gemmsmith: %s\n", message);
-  return status;
+int report(Status status, const char* message) {
+  tell_failure(status, message);
+  return exit_failed;
 }
 
 } // namespace
@@ -145,19 +148,21 @@ int report(const char* message, int status) {
 
 int main(int argc, char** argv) {
   using namespace gemmsmith::cli;
+  using gemmsmith::Status;
   ::setenv("GEMMSMITH_LOG", "warning", /*overwrite=*/0);
   try {
     const int status = run(argc, argv);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
-    return report("cannot write to standard output", exit_failed);
+    return report(Status::system_error, "cannot write to standard output");
   } catch (const gemmsmith::Error& error) {
-    return report(error.what(), exit_status(error));
+    tell_failure(error.status(), error.what());
+    return exit_status(error);
   } catch (const gemmsmith::tune::Interrupted&) {
-    return report("interrupted; every measurement is saved, and the same command resumes",
-                  exit_failed);
+    return report(Status::cancelled,
+                  "interrupted; every measurement is saved, and the same command resumes");
   } catch (const std::bad_alloc&) {
-    return report("out of memory", exit_failed);
+    return report(Status::out_of_memory, "out of memory");
   } catch (const std::exception& error) {
-    return report(error.what(), exit_failed);
+    return report(Status::system_error, error.what());
   }
 }

@@ -4,16 +4,17 @@
 
 #include <fmt/ranges.h>
 
+#include <cstdio>
+
 namespace gemmsmith::cli {
-
-void print_json(const Json& json) {
-  // File and device names need not be valid UTF-8.
-  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
-}
-
-void tell(std::string_view message) { fmt::print(stderr, "gemmsmith: {}\n", message); }
-
 namespace {
+
+bool tells_as_json = false;
+
+std::string text_of(const Json& json, int indent) {
+  // File and device names need not be valid UTF-8.
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 std::vector<std::string_view> feature_names(const core::DeviceTraits& device) {
   std::vector<std::string_view> names;
@@ -22,6 +23,22 @@ std::vector<std::string_view> feature_names(const core::DeviceTraits& device) {
 }
 
 } // namespace
+
+void print_json(const Json& json) { fmt::print("{}\n", text_of(json, 2)); }
+
+void tell_as_json() { tells_as_json = true; }
+
+void tell(std::string_view message) { tell_failure(Status::ok, message); }
+
+void tell_failure(Status status, std::string_view message) {
+  // Unlike fmt::print, these do not throw where standard error is closed.
+  if (tells_as_json) {
+    const Json line{{"status", static_cast<int>(status)}, {"message", message}};
+    std::fprintf(stderr, "%s\n", text_of(line, -1).c_str());
+  } else {
+    std::fprintf(stderr, "gemmsmith: %.*s\n", static_cast<int>(message.size()), message.data());
+  }
+}
 
 Json to_json(const core::DeviceTraits& device) {
   return {{"name", device.name},

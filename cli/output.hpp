@@ -14,7 +14,11 @@ using Json = nlohmann::ordered_json;
 
 void print_json(const Json& json);
 
+/// From now on each message is a line of JSON, for a program that runs this one.
+void tell_as_json();
+
 void tell(std::string_view message);
+void tell_failure(Status status, std::string_view message);
 
 Json to_json(const core::DeviceTraits& device);
 

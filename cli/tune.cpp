@@ -161,7 +161,7 @@ int run_tune(const CommonOptions& common, const ProductOptions& product,
       if (!common.json) print_tuning(tunings.back());
     } catch (const Error& error) {
       if (error.status() == Status::system_error) throw;
-      tell(error.what());
+      tell_failure(error.status(), error.what());
       status = exit_failed;
     }
   }
