@@ -18,6 +18,9 @@ target_compile_options(_native PRIVATE ${own_options})
 target_compile_definitions(_native PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_native PRIVATE gemmsmith OpenCL::OpenCL)
+# A RUNPATH would hide the interpreter's own search path. Under conda that loads the system's older
+# libstdc++, and a later `import torch` fails.
+target_link_options(_native PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # Links give this build the layout of the installed package, for PYTHONPATH=BUILD/python.
