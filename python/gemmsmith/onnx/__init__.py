@@ -4,9 +4,8 @@ session = gemmsmith.onnx.session("model.onnx")    # an onnxruntime.InferenceSess
 """
 
 try:
-    import onnxruntime  # noqa: F401
-
     import onnx  # noqa: F401
+    import onnxruntime  # noqa: F401
 except ModuleNotFoundError as error:
     raise ImportError(
         f"gemmsmith.onnx needs {error.name}: pip install 'gemmsmith[onnx]'", name=error.name

@@ -258,7 +258,7 @@ def _node_of(fusion: Fusion) -> NodeProto:
     )
 
 
-def _remove(entries: Any, names: set[str]) -> None:  # noqa: ANN401 (protobuf's own container)
+def _remove(entries: Any, names: set[str]) -> None:
     for index in reversed(range(len(entries))):
         if entries[index].name in names:
             del entries[index]

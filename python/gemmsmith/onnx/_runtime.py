@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import onnxruntime
 from google.protobuf.message import EncodeError
-
 from onnx import ModelProto
 
 from .. import Accuracy, UnsupportedError
