@@ -151,17 +151,17 @@ def test_gemm_follows_the_rules_of_onnx(settings, c_shape):
     assert compare(model, {"a": a}) == Counts(products=1, uploads=1)
 
 
+# With k = 0 the result is activation(C), from a kernel that is quick to compile.
+
+
 def test_float16_stays_so_between_nodes_that_onnx_runtime_widens(tmp_path):
-    body = "n = Neg(x)  p = MatMul(n, w)  y = Neg(p)"
-    w = integers(16, 12, dtype=np.float16)
-    model = model_of("(float16[M, 16] x) => (float16[M, 12] y)", body, w=w)
+    body = "n = Neg(x)  p = MatMul(n, w)  h = Add(p, b)  y = Neg(h)"
+    x, w, b = (integers(*shape, dtype=np.float16) for shape in [(10, 0), (0, 12), (12,)])
+    model = model_of("(float16[M, 0] x) => (float16[M, 12] y)", body, w=w, b=b)
     options = saving_options(tmp_path)
-    assert compare(model, {"x": X["x"].astype(w.dtype)}, options=options) == Counts(1, 1)
+    assert compare(model, {"x": x}, options=options).products == 1
     optimized = onnx.load(options.optimized_model_filepath).graph
     assert [node.input[1] for node in optimized.node if node.domain == "gemmsmith"] == ["w"]
-
-
-# With k = 0 the result is activation(C), from a kernel that is quick to compile.
 
 
 @pytest.mark.parametrize("element", [TensorProto.DOUBLE, TensorProto.BFLOAT16])

@@ -104,6 +104,22 @@ def test_weight_with_no_room_on_the_device_is_streamed(tmp_path):
     assert output == "{16400.0} Counts(products=1, uploads=0)\n"
 
 
+@pytest.mark.parametrize("element", [TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE])
+def test_weights_of_other_types_are_kept(element):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 9, opset_import: ["": 20]>
+        typed (float[M, 256] x) => (float[M, 256] y) {{
+            a = Cast<to = {element}>(x)  p = MatMul(a, w)  y = Cast<to = 1>(p)
+        }}""")
+    x, w = np.random.default_rng(0).integers(-1, 2, (2, 256, 256)).astype(np.float32)
+    stored = w.astype(helper.tensor_dtype_to_np_dtype(element))
+    model.graph.initializer.append(numpy_helper.from_array(stored, "w"))
+    session, before = gemmsmith.onnx.session(model), counts()
+    for _ in range(2):
+        np.testing.assert_array_equal(session.run(None, {"x": x})[0], x @ w)
+    assert counts() - before == Counts(products=2, uploads=1)
+
+
 def random_product(rng):
     """A, B and C, the node's attributes, and the exact result."""
 

@@ -28,6 +28,7 @@ Model = ModelProto | str | os.PathLike[str]
 DOMAIN = "gemmsmith"
 DOMAIN_VERSION = 1
 PRODUCTS = ("MatMul", "Gemm")
+GEMM_ATTRIBUTES = {"alpha", "beta", "transA", "transB"}
 MIN_FLOPS = 2**25
 MIN_INTENSITY = 128
 
@@ -131,7 +132,7 @@ def _product_at(scope: Scope, index: int, limits: Limits) -> Fusion | None:
         return None
 
     given = attributes_of(node)
-    attributes = {key: given[key] for key in ("alpha", "beta", "transA", "transB") if key in given}
+    attributes = {key: value for key, value in given.items() if key in GEMM_ATTRIBUTES}
     left = _as_matrices(a, is_left=True, transposed=bool(given.get("transA")))
     right = _as_matrices(b, is_left=False, transposed=bool(given.get("transB")))
     if not _is_worth_sending(a, b, left, right, limits):

@@ -78,7 +78,7 @@ def _entry(options: onnxruntime.SessionOptions, key: str) -> str | None:
 
 def _serialized(model: ModelProto) -> bytes:
     try:
-        return model.SerializeToString()
+        return bytes(model.SerializeToString())
     except EncodeError as error:
         raise ValueError(
             "a model past 2 GiB must be saved with external data, and given by its path"
