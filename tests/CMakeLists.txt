@@ -123,3 +123,18 @@ add_suite(clover-all LABEL release COMMAND ${device} ${portable}
   ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
 add_suite(real-model LABEL release
   COMMAND ${Python_EXECUTABLE} bench/real_model.py $<TARGET_FILE:gemmsmith_cli>)
+
+# A process for each file, since the frameworks are large and each brings an LLVM of its own.
+if(GEMMSMITH_PYTHON)
+  file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py release/test_*.py)
+  foreach(file IN LISTS python_tests)
+    string(REGEX MATCH "([a-z]+)/test_([a-z_]+)[.]py$" _ ${file})
+    set(folder ${CMAKE_MATCH_1})
+    string(REPLACE _ - name ${folder}-${CMAKE_MATCH_2})
+    add_suite(${name} LABEL ${folder} COMMAND ${pytest} ${file}
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+    if(folder STREQUAL "release")
+      set_tests_properties(${name} PROPERTIES TIMEOUT 3600)
+    endif()
+  endforeach()
+endif()

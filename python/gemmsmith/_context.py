@@ -5,7 +5,7 @@ import operator
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 
 from . import _native
 
@@ -18,6 +18,7 @@ class Queue(Protocol):
 
     @property
     def int_ptr(self) -> int: ...
+    def __hash__(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ def _name_of(device: Any) -> str:
     return str(operator.index(device))
 
 
-def _is_queue(device: object) -> bool:
+def _is_queue(device: object) -> TypeGuard[Queue]:
     module = sys.modules.get("pyopencl")
     return module is not None and isinstance(device, module.CommandQueue)
 

@@ -53,7 +53,11 @@ def _spelled_out(items: tuple[Index, ...], axes: int) -> list[int | slice | None
             spelled += [slice(None)] * spare
         elif item is None or isinstance(item, slice):
             spelled.append(item)
-        elif isinstance(item, bool) or not hasattr(item, "__index__") or getattr(item, "ndim", 0):
+        elif (
+            isinstance(item, bool)
+            or not hasattr(item, "__index__")
+            or getattr(item, "shape", ()) != ()
+        ):
             raise TypeError(
                 f"indices are integers, slices, None and ..., not {type(item).__name__}"
             )

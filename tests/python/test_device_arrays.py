@@ -160,7 +160,7 @@ def test_threads_share_a_context():
         (lambda x: x.reshape(-3, -5), ValueError, "cannot take the shape"),
         (lambda x: x.transpose(0, 0), ValueError, "each of 2 once"),
         (lambda x: x.numpy(np.empty(15, "f4")), ValueError, "have the shape"),
-        (lambda x: np.ones((5, 3)) + x, TypeError, "DeviceArray"),
+        (lambda x: np.ones((5, 3)) * x, TypeError, "DeviceArray"),
         (pickle.dumps, TypeError, "cannot be pickled"),
         (lambda x: gs.pack(x[0]), ValueError, "two axes"),
         (lambda x: gs.pack(x, "up"), ValueError, "side is 'up'"),

@@ -38,7 +38,7 @@ def test_tensors_whose_memory_is_not_their_value_are_refused():
         (torch.tensor(A, requires_grad=True), TypeError, "detach"),
         (complex_a.conj(), TypeError, "conjugate"),
         (complex_a.conj().imag, ValueError, "resolve_neg"),
-        (torch.tensor(A).to(torch.float8_e5m2), TypeError, "DLPack"),
+        (torch.tensor(A).to(torch.float8_e5m2), TypeError, "float8_e5m2|DLPack"),
     ]:
         with pytest.raises(error, match=words):
             gs.matmul(tensor, B)

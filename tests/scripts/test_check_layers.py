@@ -15,6 +15,7 @@ violations = runpy.run_path(Path(__file__).parents[2] / "scripts" / "check_layer
         ("src/plan/a.cpp", "runtime/b.hpp", False),
         ("src/kernels/cpu/a.cpp", "kernels/tiled/b.hpp", False),
         ("src/kernels/common/a.cl", "kernels/cpu/b.cl", False),
+        ("python/native/a.cpp", "core/b.hpp", False),
         ("src/core/a.cpp", "core/../plan/b.hpp", False),
     ],
 )
