@@ -5,8 +5,9 @@
 The modules `torch`, `jax`, `tensorflow` and `onnx` serve those frameworks. Import them by name.
 """
 
-from . import _native
+from . import _native, search
 from ._array import DeviceArray, to_device
+from ._commands import bench, devices, explain, tune
 from ._context import Context, Device, MemoryUse, get_context
 from ._errors import (
     DeviceError,
@@ -19,6 +20,7 @@ from ._errors import (
 from ._matmul import matmul
 from ._options import Accuracy, Activation
 from ._prepared import PreparedOperand, compress, pack
+from ._reports import Candidate, DeviceInfo, Explanation, Measurement, Tuning
 from ._result import Result, last_result
 
 __version__: str = _native.version
@@ -26,24 +28,34 @@ __version__: str = _native.version
 __all__ = [
     "Accuracy",
     "Activation",
+    "Candidate",
     "Context",
     "Device",
     "DeviceArray",
     "DeviceError",
+    "DeviceInfo",
     "Error",
+    "Explanation",
     "ForkError",
+    "Measurement",
     "MemoryUse",
     "NoDeviceError",
     "OutOfMemoryError",
     "PreparedOperand",
     "Result",
+    "Tuning",
     "UnsupportedError",
+    "bench",
     "compress",
+    "devices",
+    "explain",
     "get_context",
     "last_result",
     "matmul",
     "pack",
+    "search",
     "to_device",
+    "tune",
 ]
 
 # Tracebacks and pickles then name the classes as users do, and not the files that hold them today.

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -72,3 +72,18 @@ class Engine:
     def read(self, buffer: int, offset: int, host: int, size: int, /) -> None: ...
     def wait(self) -> None: ...
     def trim(self) -> None: ...
+
+class Search:
+    def __init__(
+        self,
+        dimensions: Sequence[tuple[int, bool, bool]],
+        constraint: Callable[[list[float]], bool] | None,
+        strategy: str,
+        acquisition: str,
+        seed: int,
+        evaluations: int,
+        starts: Sequence[Sequence[float]],
+    ) -> None: ...
+    def ask(self, count: int) -> list[list[float]]: ...
+    def tell(self, positions: Sequence[float], cost: float) -> None: ...
+    def result_json(self) -> str: ...

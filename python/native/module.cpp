@@ -1,6 +1,7 @@
 // gemmsmith._native, which _native.pyi describes. NumPy's rules are kept by the Python beside it.
 #include "gemmsmith/gemmsmith.hpp"
 #include "python/native/engine.hpp"
+#include "python/native/search.hpp"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -49,4 +50,5 @@ NB_MODULE(_native, module) {
   module.def("bfloat16_bits", bfloat16_bits<>, nb::arg().noconvert());
   module.def("bfloat16_bits", bfloat16_bits<nb::ro>, nb::arg().noconvert());
   gemmsmith::python::bind_engine(module);
+  gemmsmith::python::bind_search(module);
 }
