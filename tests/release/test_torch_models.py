@@ -1,6 +1,7 @@
 """Real models through gemmsmith.torch, each against torch's own result."""
 
 import copy
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ from gemmsmith.torch import Counts, accelerate
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(autouse=True)
@@ -97,6 +100,56 @@ def test_a_checkpointed_network_has_the_same_gradients(reentrant):
     assert acceleration.counts == Counts(device=11 + reentrant, host=0, uploads=3)
 
 
+@pytest.mark.parametrize("grad_mode", [torch.enable_grad, torch.inference_mode])
+def test_autocast_sends_narrow_products(grad_mode):
+    model, x = small_network(), torch.randn(256, 16)
+    with grad_mode(), torch.autocast("cpu"):
+        expected, first = model(x), model[0](x)
+        assert_close(gemmsmith.torch.linear(x, model[0].weight, model[0].bias), first)
+        with accelerate(model, min_flops=0) as acceleration:
+            assert_close(model(x), expected, rtol=0.02, atol=0.01)
+    assert acceleration.counts == Counts(device=3, host=0, uploads=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16, torch.complex64])
+def test_weights_of_each_type_stay_and_are_followed(dtype):
+    def whole(*shape):
+        return torch.randint(-3, 4, shape).to(dtype) * (1 + 1j if dtype.is_complex else 1)
+
+    def run():
+        result = nn.functional.linear(x, weight)
+        return result, torch.autograd.grad(result, (x, weight), grad)
+
+    weight, x, grad = nn.Parameter(whole(16, 16)), whole(16, 16).requires_grad_(), whole(16, 16)
+    acceleration = accelerate(min_flops=0)
+    for _ in range(2):
+        with acceleration:
+            actual = [run(), run()]
+        assert_close(actual, [run()] * 2, rtol=0, atol=0)
+        weight.data[3, 5] += 1j if dtype.is_complex else 1
+    assert acceleration.counts == Counts(device=12, host=0, uploads=2)
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        ((3,), (2, 3, 4), (4,)),
+        ((2, 4, 3), (3,), (4,)),
+        ((2, 1, 2, 3), (3, 3, 2), (2,)),
+        ((0, 3), (3, 2), (2,)),
+        ((2, 0), (0, 2), ()),
+    ],
+)
+def test_the_operator_has_derivatives_for_odd_shapes(shapes):
+    def product(a, b, bias):
+        return gemmsmith.torch.matmul(a, b, bias=bias)
+
+    a, b, bias = (torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes)
+    assert_close(product(a, b, bias), a @ b + bias)
+    assert torch.autograd.gradcheck(product, (a, b, bias))
+    assert torch.autograd.gradgradcheck(product, (a, b, bias))
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_the_operator_runs_under_inductor(dynamic):
     def loss(linear, x, weight, bias):
@@ -123,7 +176,7 @@ def test_a_model_that_inductor_compiled_is_accelerated():
 
 
 def test_the_encoder_benchmark_agrees_with_torch():
-    script = Path(__file__).parents[2] / "bench" / "bert_encoder.py"
+    script = ROOT / "bench" / "bert_encoder.py"
     options = ["--batch=2", "--tokens=32", "--layers=2", "--hidden=128", "--min-flops=0"]
     done = subprocess.run(
         [sys.executable, script, *options], capture_output=True, text=True, timeout=600, check=False
@@ -131,3 +184,11 @@ def test_the_encoder_benchmark_agrees_with_torch():
     assert done.returncode == 0, done.stdout + done.stderr
     assert "13 products on the device" in done.stdout
     assert "| linear 64x512x128 | 2 |" in done.stdout
+
+
+def test_examples_of_the_manual_run(capsys, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 16)  # the rule depends on it
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/pytorch.md").read_text(), re.S):
+        exec(example, names)
+    assert capsys.readouterr().out == "Counts(device=5, host=0, uploads=2)\n"

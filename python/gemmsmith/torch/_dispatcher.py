@@ -57,8 +57,9 @@ def as_without_mode(operator: OpOverload) -> AbstractContextManager[object]:
 @functools.cache
 def _autocasts_within(operator: OpOverload) -> tuple[DispatchKey, ...]:
     """Those that leave a composite operator alone, to act on its parts."""
-    has_kernel = functools.partial(_C._dispatch_has_kernel_for_dispatch_key, operator.name())
-    if not _C._dispatch_has_kernel(operator.name()) or operator.is_view:
+    name: str = operator.name()  # type: ignore[no-untyped-call]
+    has_kernel = functools.partial(_C._dispatch_has_kernel_for_dispatch_key, name)
+    if not _C._dispatch_has_kernel(name) or operator.is_view:
         return ()
     if not has_kernel(DispatchKey.CompositeImplicitAutograd):
         return ()

@@ -46,7 +46,7 @@ _MADE_OF_PRODUCTS = frozenset(
         aten.rnn_relu_cell,
     )
     for overload in ("default", "input", "data")
-    if overload in packet.overloads()
+    if hasattr(packet, overload)
 ) | {aten.matmul.out}
 
 

@@ -49,9 +49,11 @@ def linear(
 
 
 def _admitted(tensor: Tensor) -> Tensor:
+    """The operand, in autocast's type if that is on."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"an operand must be a torch.Tensor, not {type(tensor).__name__}")
-    if forward_ad.unpack_dual(tensor).tangent is not None:  # torch would drop it without a word
+    # torch would drop a tangent without a word.
+    if forward_ad.unpack_dual(tensor).tangent is not None:  # type: ignore[no-untyped-call]
         raise NotImplementedError("gemmsmith's operator has no forward-mode derivative")
     narrows = tensor.is_floating_point() and tensor.dtype != torch.float64
     if narrows and torch.is_autocast_enabled("cpu"):

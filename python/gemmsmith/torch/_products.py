@@ -93,8 +93,10 @@ def _added(
     return product
 
 
-def _activated(*tensors: Tensor, use_gelu: bool = False, **scales: complex) -> Product | None:
-    product = _added((2, 2), *tensors, **scales)  # type: ignore[call-arg,unused-ignore]
+def _activated(
+    addend: Tensor, a: Tensor, b: Tensor, *, use_gelu: bool = False, **scales: complex
+) -> Product | None:
+    product = _added((2, 2), addend, a, b, **scales)
     if product is None or product.a.is_complex():
         return None
     return replace(product, activation="gelu" if use_gelu else "relu")
