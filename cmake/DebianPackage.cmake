@@ -13,9 +13,4 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS mesa-opencl-icd)
 
-# Left to itself, CPack would write scripts that call ldconfig.
-set(control ${PROJECT_BINARY_DIR}/debian)
-file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/triggers)
-
 include(CPack)
