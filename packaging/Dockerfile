@@ -10,7 +10,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends \
       libsqlite3-dev libssl-dev libxgboost-dev ninja-build nlohmann-json3-dev ocl-icd-opencl-dev \
       opencl-clhpp-headers python3-dev python3-venv
 RUN python3 -m venv /opt/tools && /opt/tools/bin/pip install \
-      auditwheel build nanobind onnxruntime patchelf scikit-build-core wheel
+      auditwheel build nanobind onnxruntime patchelf wheel
 COPY . /source
 RUN /opt/tools/bin/python /source/packaging/build_wheel.py /wheel
 

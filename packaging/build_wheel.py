@@ -1,6 +1,6 @@
 """Builds a wheel that carries the libraries it needs, and their licences. For Debian or Ubuntu.
 
-It needs: pip install auditwheel build nanobind onnxruntime patchelf scikit-build-core wheel
+It needs: pip install auditwheel build nanobind onnxruntime patchelf wheel
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# These are compiled in, so auditwheel cannot see them.
+# These are compiled in, so auditwheel cannot see them. Their packages supply their licences.
 DEBIAN_HEADERS = (
     "libcli11-dev",
     "libeigen3-dev",
@@ -94,8 +94,7 @@ def require_optional_parts(contents: Path) -> None:
 
 
 def build_wheel(scratch: Path, output: Path) -> Path:
-    # Without isolation, the nanobind that is compiled in is the one whose licence is at hand.
-    run_module("build", "--wheel", "--no-isolation", "--outdir", scratch / "built", ROOT)
+    run_module("build", "--wheel", "--outdir", scratch / "built", ROOT)
     run_module("auditwheel", "repair", "-w", scratch / "repaired", only(scratch, "built/*.whl"))
     run_module("wheel", "unpack", "--dest", scratch / "open", only(scratch, "repaired/*.whl"))
     contents = only(scratch, "open/*")

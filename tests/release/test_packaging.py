@@ -72,7 +72,6 @@ def _surroundings(build, tmp_path_factory):
         patch.setenv("SKBUILD_BUILD_DIR", "build/package")
         patch.setenv("CCACHE_BASEDIR", str(tmp_path_factory.getbasetemp()))
         patch.setenv("CCACHE_DIR", os.environ.get("CCACHE_DIR", str(build / "ccache")))
-        patch.setenv("CCACHE_COMPILERCHECK", "content")  # conda installs its compiler anew
         patch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", ccache)
         yield
 
@@ -169,11 +168,13 @@ def test_pip_installs_the_sdist(source, tmp_path):
 
 
 def test_pip_names_every_missing_dependency_in_one_command(source, tmp_path, monkeypatch):
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("OpenCL", "fmt", "CLI11")]
-    monkeypatch.setenv("CMAKE_ARGS", " ".join(hidden))
+    hidden = ("OpenCL", "CLI11", "Python")
+    monkeypatch.setenv(
+        "CMAKE_ARGS", " ".join(f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in hidden)
+    )
     done = pip_install(tmp_path / "environment", source)
     assert done.returncode != 0
-    assert "sudo apt-get install ocl-icd-opencl-dev libfmt-dev libcli11-dev\n" in done.stderr
+    assert "sudo apt-get install ocl-icd-opencl-dev libcli11-dev python3-dev\n" in done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -244,7 +245,9 @@ def test_wheel_carries_the_licences_of_what_it_bundles(wheel):
 
 def test_wheel_is_portable_and_small(wheel):
     assert "manylinux" in wheel.name
-    assert ("-cp312-abi3-" in wheel.name) == (sys.version_info >= (3, 12))
+    stable = sys.version_info >= (3, 12)
+    assert ("-cp312-abi3-" in wheel.name) == stable
+    assert zipfile.Path(wheel, "gemmsmith/_native.abi3.so").exists() == stable
     assert wheel.stat().st_size < 12e6
 
 
@@ -290,6 +293,7 @@ def test_conda_package_builds_and_installs(source, tmp_path):
         *(tools / "bin" / "rattler-build", "build", "--recipe", source / "packaging" / "conda"),
         *("--channel", "conda-forge", "--output-dir", channel),
         *("--no-build-id", "--env-isolation", "none"),  # for ccache
+        CCACHE_COMPILERCHECK="content",  # since the compiler is installed anew
     )
     shutil.rmtree(source)
     create(environment, "--channel", channel, *CONDA_FORGE, f"gemmsmith={VERSION}")
