@@ -522,7 +522,7 @@ def test_onnx_runtime_still_fuses_what_is_left(tmp_path):
 def test_library_exports_its_entry_points_alone_and_does_not_link_onnx_runtime():
     library = gemmsmith.onnx.library_path()
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True)
-    assert symbols.split() == [
+    assert sorted(symbols.split()) == [
         "RegisterCustomOps",
         "gemmsmith_onnxruntime_product_count",
         "gemmsmith_onnxruntime_upload_count",
