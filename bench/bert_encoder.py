@@ -24,6 +24,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import BertConfig, BertModel
 
 HEAD_SIZE = 64
+REST_SECONDS = 0.3  # so that no pass inherits the state of the threads from the one before
 LEAST_SHARE_SHOWN = 0.005
 ALLOWED_ERRORS = {"float32": 1e-5, "float16": 1e-2, "bfloat16": 5e-2}
 
@@ -113,6 +114,7 @@ def random_encoder(arguments: argparse.Namespace) -> torch.nn.Module:
 
 
 def timed(model: torch.nn.Module, tokens: Tensor) -> tuple[float, Tensor]:
+    time.sleep(REST_SECONDS)
     start = time.perf_counter()
     hidden = model(tokens).last_hidden_state
     return time.perf_counter() - start, hidden

@@ -11,6 +11,7 @@ import gemmsmith
 from . import _cost
 from ._outputs import Outputs
 from ._products import Product
+from ._spinning import quieten_workers
 from ._tensors import readable
 from ._weights import Weights
 
@@ -57,6 +58,7 @@ class Offload:
         """The result, or None if the product is for the host."""
         if not self._is_worthwhile(product):
             return None
+        quieten_workers()
         # An update in place goes through a copy, so that a failure leaves torch the old values.
         out = product.out
         if out is None or (product.addend is not None and _share(out, product.addend)):

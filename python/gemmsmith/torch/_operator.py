@@ -9,6 +9,7 @@ from torch.autograd import forward_ad
 import gemmsmith
 
 from .._options import raw_accuracy
+from ._spinning import quieten_workers
 from ._tensors import DTYPES, readable
 
 
@@ -74,6 +75,7 @@ def _matmul(
     accuracy: gemmsmith.Accuracy = "strict" if strict else "full"
     addend = None if bias is None else readable(bias)
     is_row = addend is not None and addend.dim() == 1
+    quieten_workers()
     gemmsmith.matmul(
         readable(a),
         readable(b),
