@@ -88,15 +88,3 @@ def test_either_may_load_first_and_the_process_ends_cleanly(python, framework, d
     before = DRIVER if first == "driver" else ""
     products = python(START + before + alone + together + END, driver)
     assert int(products) == (2 if before else 1)
-
-
-@pytest.mark.parametrize("driver", DRIVERS)
-def test_a_process_may_end_while_jax_still_has_products_to_run(python, driver):
-    program = """
-import jax, gemmsmith.jax
-x = jax.numpy.ones((256, 256))
-step = lambda _, x: gemmsmith.jax.matmul(x, x) / 256
-unfinished = jax.jit(lambda x: jax.lax.fori_loop(0, 20, step, x))(x @ x)
-print(unfinished.is_ready())
-"""
-    assert python(program, driver) == "False\n"

@@ -1,9 +1,13 @@
-"""What takes too long for tests/python: training, and types that need kernels of their own.
+"""What takes too long for tests/python: training, the other types, and the manual's examples.
 
 A small network learns to tell three spirals apart, as it does with each framework's own matmul.
 """
 
 import itertools
+import re
+import subprocess
+import sys
+from pathlib import Path
 
 import gemmsmith
 import gemmsmith.jax
@@ -95,3 +99,11 @@ def test_the_product_has_the_type_of_the_operands(matmul, compiled, dtype):
         for function in (matmul, compiled(matmul)):
             product = np.asarray(function(a.astype(dtype), b.astype(dtype)))
             np.testing.assert_array_equal(product, (a @ b).astype(dtype), strict=True)
+
+
+def test_the_examples_in_the_manual_run():
+    page = Path(__file__).parents[2] / "docs" / "jax-tensorflow.md"
+    examples = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    assert len(examples) == 2
+    for example in examples:
+        subprocess.run([sys.executable, "-c", example], timeout=300, check=True)
