@@ -1,5 +1,8 @@
 """Other libraries' arrays: DLPack and PyOpenCL."""
 
+import re
+from pathlib import Path
+
 import gemmsmith as gs
 import ml_dtypes
 import pyopencl as cl
@@ -84,3 +87,13 @@ def test_the_product_waits_for_an_arrays_events_and_adds_its_own(context, queue)
 def test_arrays_of_two_opencl_contexts_are_refused(queue):
     with pytest.raises(ValueError, match="another OpenCL context"):
         gs.matmul(cla.to_device(queue, A), gs.to_device(B))
+
+
+def test_the_examples_of_the_manual_run():
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(example, names)
+    expected = names["a"] @ names["b"]
+    for name in ("c", "on_host", "product"):
+        np.testing.assert_allclose(names[name], expected, atol=1e-3)
