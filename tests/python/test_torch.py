@@ -7,6 +7,7 @@ import copy
 import gc
 import inspect
 import math
+import multiprocessing
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -399,6 +400,20 @@ class TestModels:
         with ThreadPoolExecutor(len(inputs)) as pool:
             assert_close(list(pool.map(model, inputs)), expected)
         assert acceleration.counts == Counts(device=8, host=0, uploads=2)
+
+    @pytest.mark.filterwarnings("ignore:.*fork")
+    def test_a_forked_worker_falls_back_to_torch(self):
+        def work():
+            assert torch.equal(linear(x), expected)
+            assert acceleration.counts == Counts(device=1, host=1, uploads=1)
+
+        linear, x = layer(), whole(SIZE, SIZE)
+        acceleration = accelerate(linear, min_flops=0)
+        expected = linear(x)
+        worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+        worker.start()
+        worker.join(60)
+        assert worker.exitcode == 0
 
     def test_a_block_takes_only_its_own_thread(self):
         with accelerate(min_flops=0), ThreadPoolExecutor(1) as pool:
