@@ -100,7 +100,7 @@ def test_bench_gives_a_row_for_each_library():
 
 def import_a_slow_hint(folder):
     """Makes the plain kernel the plan for SHAPE, so that tuning has something to replace."""
-    device = json.loads(command_line("devices", "--json").stdout)[0]
+    device = next(d for d in json.loads(command_line("devices", "--json").stdout) if d["chosen"])
     device |= {"is_cpu": device.pop("type") == "cpu", "matrix_version": 0}
     del device["index"], device["chosen"], device["same_hardware_as"]
     group = {
@@ -121,7 +121,8 @@ def import_a_slow_hint(folder):
     command_line("db", "import", folder / "hint.json", check=True)
 
 
-def test_a_context_that_exists_takes_up_what_tune_found(tmp_path, capsys):
+def test_a_context_that_exists_takes_up_what_tune_found(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("GEMMSMITH_DEVICE", "cpu")  # where no shipped model outranks the hint
     m, n, k = SHAPE
     random = np.random.default_rng(0)
     a, b = (random.integers(-4, 5, shape).astype(np.float32) for shape in ((m, k), (k, n)))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import gemmsmith as gs
 import ml_dtypes
+import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest

@@ -274,6 +274,15 @@ def test_options_serve_again_but_only_with_the_same_settings():
         gemmsmith.onnx.session(model, options, accuracy=1e-3)
 
 
+@pytest.mark.parametrize(("chosen", "expected"), [(None, "0"), ("1", "1")])
+def test_idle_threads_spin_only_if_the_caller_says_so(chosen, expected):
+    key, options = "session.intra_op.allow_spinning", ort.SessionOptions()
+    if chosen:
+        options.add_session_config_entry(key, chosen)
+    gemmsmith.onnx.session(layer("y = Neg(h)"), options)
+    assert options.get_session_config_entry(key) == expected
+
+
 # Weights.
 
 

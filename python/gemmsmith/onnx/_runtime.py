@@ -14,6 +14,7 @@ from ._files import load_outline
 from ._rewrite import MIN_FLOPS, MIN_INTENSITY, Limits, Model, rewrite, rewritten
 
 EXTERNAL_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
+ALLOW_SPINNING = "session.intra_op.allow_spinning"
 
 
 def library_path() -> str:
@@ -60,6 +61,8 @@ def session(
         entries[EXTERNAL_DATA_FOLDER] = str(folder)
 
     options = options or onnxruntime.SessionOptions()
+    # Idle threads that spin would take the cores from those that feed the device.
+    entries[ALLOW_SPINNING] = _entry(options, ALLOW_SPINNING) or 0
     for key, value in entries.items():
         if _entry(options, key) != str(value):  # ONNX Runtime warns of each that is set again
             options.add_session_config_entry(key, str(value))
