@@ -8,7 +8,10 @@ import gc
 import inspect
 import math
 import multiprocessing
+import os
 import pickle
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,7 +19,7 @@ import gemmsmith
 import gemmsmith.torch
 import pytest
 import torch
-from gemmsmith.torch import Counts, _cost, accelerate
+from gemmsmith.torch import Counts, _cost, _spinning, accelerate
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
@@ -145,6 +148,7 @@ class TestProducts:
             lambda a, b, c: torch.addmm(c * math.nan, a, b, beta=0),
             lambda a, b, c: torch.addmv(c[0], a, b[0], beta=2),
             lambda a, b, c: torch.mm(a, b, out=torch.empty_like(c)),
+            lambda a, b, c: (lambda both: torch.mm(both[0], b, out=both[1]))(torch.stack([a, c])),
             lambda a, b, c: c.clone().addmm_(a, b, beta=2),
             lambda a, b, c: torch.bmm(torch.stack([a, c]), torch.stack([b, a])),
             lambda a, b, c: torch.bmm(a.expand(2, -1, -1), torch.stack([b, c])),
@@ -173,6 +177,7 @@ class TestProducts:
             lambda a: torch.addmm(a, a, a, alpha=0),
             lambda a: torch.mm(a, a, out=torch.empty(0)),
             lambda a: torch.mm(a, a, out=torch.empty_like(a).T),
+            lambda a: (lambda c: torch.addmm(c, a, a, out=c))(a.clone()),
         ],
     )
     def test_what_the_device_cannot_take_is_left_to_torch(self, call, grad_mode):
@@ -319,14 +324,15 @@ class TestModels:
                 assert_close(encoder(x, src_key_padding_mask=padding), expected)
         assert (acceleration.counts.device, acceleration.counts.uploads) == (4, 4)
 
-    def test_attention_by_itself_sends_its_projections(self):
+    @pytest.mark.parametrize(("min_flops", "staying"), [(2 * SIZE**3, 2), (0, 0)])
+    def test_the_products_of_attention_are_judged_one_by_one(self, min_flops, staying):
         attention = nn.MultiheadAttention(SIZE, 2, batch_first=True).eval()
         x = torch.randn(2, 4, SIZE)
         with torch.inference_mode():
             expected = attention(x, x, x)
-            with accelerate(attention, min_flops=2 * SIZE**3) as acceleration:
+            with accelerate(attention, min_flops=min_flops) as acceleration:
                 assert_close(attention(x, x, x), expected)
-        assert acceleration.counts == Counts(device=2, host=2, uploads=2)
+        assert acceleration.counts == Counts(device=4 - staying, host=staying, uploads=2)
 
     def test_a_part_of_the_model_can_be_called_by_itself(self):
         model, x = network(), whole(SIZE, SIZE)
@@ -603,3 +609,37 @@ class TestWeights:
         acceleration = accelerate(linear, min_flops=0)
         assert torch.equal(linear(x), by_torch(linear, x))
         assert getattr(acceleration.counts, place) == 1
+
+
+class TestSleepers:
+    @pytest.mark.parametrize(
+        ("threads", "cores", "sleepers"), [(16, 16, 1), (8, 16, 2), (4, 16, 0), (1, 1, 0)]
+    )
+    def test_as_few_start_as_outnumber_the_cores_and_they_end(
+        self, threads, cores, sleepers, monkeypatch
+    ):
+        monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _pid: range(cores))
+        monkeypatch.setattr(_spinning, "_sleepers", [])
+        _spinning.quieten_workers()
+        assert len(_spinning._sleepers) == sleepers
+        for sleeper in _spinning._sleepers:
+            sleeper.join(60)
+            assert not sleeper.is_alive()
+
+    def test_a_daemon_that_goes_on_multiplying_does_not_hold_up_the_exit(self):
+        program = """if True:
+            import os, threading, time, torch
+            from gemmsmith.torch import _spinning
+
+            def go_on():
+                while True:
+                    _spinning.quieten_workers()
+                    time.sleep(0.001)
+
+            torch.get_num_threads, os.sched_getaffinity = lambda: 2, lambda pid: range(2)
+            _spinning.quieten_workers()
+            assert _spinning._sleepers
+            threading.Thread(target=go_on, daemon=True).start()
+        """
+        subprocess.run([sys.executable, "-c", program], check=True, timeout=120)

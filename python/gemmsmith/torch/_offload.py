@@ -12,7 +12,7 @@ from . import _cost
 from ._outputs import Outputs
 from ._products import Product
 from ._spinning import quieten_workers
-from ._tensors import readable
+from ._tensors import may_overlap, readable
 from ._weights import Weights
 
 
@@ -61,7 +61,7 @@ class Offload:
         quieten_workers()
         # An update in place goes through a copy, so that a failure leaves torch the old values.
         out = product.out
-        if out is None or (product.addend is not None and _share(out, product.addend)):
+        if out is None or (product.addend is not None and may_overlap(out, product.addend)):
             out = self._outputs.empty(product.shape, product.a.dtype)
         if not self._try_device(product, out):
             return None
@@ -118,7 +118,3 @@ class Offload:
 def _bytes_of(product: Product) -> int:
     addend_bytes = 0 if product.addend is None else product.addend.nbytes
     return product.a.nbytes + product.b.nbytes + addend_bytes + product.result_bytes
-
-
-def _share(first: Tensor, second: Tensor) -> bool:
-    return first.untyped_storage() is second.untyped_storage()

@@ -14,7 +14,7 @@ from torch import Tensor
 
 import gemmsmith
 
-from ._tensors import is_dense
+from ._tensors import is_dense, may_overlap
 
 aten = torch.ops.aten
 
@@ -132,7 +132,7 @@ def _with_out(product: Product, out: Tensor, apart: tuple[Tensor, ...]) -> Produ
         return None
     if not out.is_contiguous() or out.is_conj() or out.is_neg():
         return None
-    if any(out.untyped_storage() is tensor.untyped_storage() for tensor in apart):
+    if any(may_overlap(out, tensor) for tensor in apart):
         return None
     return replace(product, out=out)
 

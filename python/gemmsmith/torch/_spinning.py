@@ -25,7 +25,7 @@ def quieten_workers() -> None:
     """For the next LASTING_SECONDS. Threads that race here at worst start a sleeper too many."""
     global _deadline, _sleepers
     _deadline = time.monotonic() + LASTING_SECONDS
-    if any(sleeper.is_alive() for sleeper in _sleepers):
+    if _is_exiting() or any(sleeper.is_alive() for sleeper in _sleepers):
         return
     workers, cores = torch.get_num_threads() - 1, len(os.sched_getaffinity(0))
     needed = (cores - 1) // workers if workers > 0 else 0
@@ -39,5 +39,10 @@ def quieten_workers() -> None:
 
 def _sleep_with_workers() -> None:
     torch.ones(_ELEMENTS_FOR_WORKERS, dtype=torch.float32, device="cpu")
-    while (left := _deadline - time.monotonic()) > 0:
+    while (left := _deadline - time.monotonic()) > 0 and not _is_exiting():
         time.sleep(left)
+
+
+def _is_exiting() -> bool:
+    """Python then waits for the sleepers, whose deadline a daemon could put off for ever."""
+    return not threading.main_thread().is_alive()

@@ -23,6 +23,16 @@ def is_dense(tensor: Tensor) -> bool:
     return is_ordinary(tensor) and not tensor.is_nested and tensor.dtype in DTYPES
 
 
+def may_overlap(first: Tensor, second: Tensor) -> bool:
+    return first.data_ptr() < _end(second) and second.data_ptr() < _end(first)
+
+
+def _end(tensor: Tensor) -> int:
+    axes = zip(tensor.shape, tensor.stride(), strict=True)
+    last = sum((size - 1) * stride for size, stride in axes)
+    return tensor.data_ptr() + (last + 1) * tensor.itemsize
+
+
 def readable(tensor: Tensor) -> Tensor:
     """The same values, as DLPack can describe them. Only a lazy conjugate or negation is copied."""
     if tensor.requires_grad:
