@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from . import _pyopencl
 from ._context import Context, Device, get_context
 from ._dtypes import DType, kernels_convert, native, require_cast, require_device_type
 from ._host import host_array
@@ -187,6 +188,8 @@ def to_device(
         if device is None or get_context(device) is array.context:
             return array if dtype is None or dtype == array.dtype else array.astype(dtype)
         array = array.numpy()
+    elif _pyopencl.is_array(array):
+        raise TypeError("array is PyOpenCL's: use it as it is, or send its .get()")
     source = host_array(array, "array")
     wanted = native(source.dtype if dtype is None else np.dtype(dtype))
     require_device_type(wanted, "the array" if dtype is None else "dtype")

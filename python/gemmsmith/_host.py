@@ -1,5 +1,6 @@
 """Whatever holds numbers in the host's memory, as a NumPy array over that memory."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,20 @@ def _from_dlpack(tensor: Any, name: str) -> NDArray[Any]:
     if hasattr(tensor, "is_neg") and tensor.is_neg():
         raise ValueError(f"{name} is lazily negated; pass {name}.resolve_neg()")
     try:
-        return np.from_dlpack(tensor)
+        array = np.from_dlpack(tensor)
     except (BufferError, RuntimeError) as error:
-        try:
-            bits = _native.bfloat16_bits(tensor)
-        except TypeError:
-            bits = None
-        if bits is None:
-            raise TypeError(f"{name} cannot be read through DLPack: {error}") from error
-        return bits.view(BFLOAT16)
+        with contextlib.suppress(BufferError, RuntimeError, TypeError):
+            tensor.__dlpack__()  # the extension may take a shortcut past the exporter's objections
+            bits, is_bfloat16 = _native.from_dlpack(tensor)
+            if is_bfloat16:
+                return bits.view(BFLOAT16)
+        raise TypeError(f"{name} cannot be read through DLPack: {error}") from error
+    return array if array.flags.writeable else _writable_if_allowed(tensor, array)
+
+
+def _writable_if_allowed(tensor: Any, array: NDArray[Any]) -> NDArray[Any]:
+    """Older versions of NumPy, and of DLPack, lose the right to write."""
+    with contextlib.suppress(RuntimeError, TypeError):
+        if (other := _native.from_dlpack(tensor)[0]).dtype == array.dtype:
+            return other
+    return array

@@ -1,7 +1,6 @@
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ._view import View
@@ -10,7 +9,7 @@ _Accuracy: TypeAlias = tuple[float | None, bool]
 
 version: str
 
-def bfloat16_bits(tensor: object, /) -> NDArray[np.uint16] | None: ...
+def from_dlpack(tensor: object, /) -> tuple[NDArray[Any], bool]: ...
 
 class Buffer:
     @property

@@ -27,17 +27,18 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-/// The same memory as a NumPy array of uint16, since NumPy's own DLPack import lacks bfloat16.
+/// The same memory as a NumPy array, and whether its uint16 elements stand for bfloat16. NumPy's
+/// own import lacks that type, and in older versions makes every array read-only.
 template <class... Access>
-nb::object bfloat16_bits(const nb::ndarray<nb::device::cpu, Access...>& tensor) {
+nb::tuple from_dlpack(const nb::ndarray<nb::device::cpu, Access...>& tensor) {
   constexpr nb::dlpack::dtype bfloat16{
       .code = static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), .bits = 16, .lanes = 1};
-  if (tensor.dtype() != bfloat16) return nb::none();
+  const bool is_bfloat16 = tensor.dtype() == bfloat16;
   const std::vector<std::size_t> shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
-  return nb::ndarray<nb::numpy, Access...>(tensor.data(), shape.size(), shape.data(),
-                                           nb::cast(tensor), tensor.stride_ptr(),
-                                           nb::dtype<std::uint16_t>())
-      .cast();
+  nb::ndarray<nb::numpy, Access...> array(
+      tensor.data(), shape.size(), shape.data(), nb::cast(tensor), tensor.stride_ptr(),
+      is_bfloat16 ? nb::dtype<std::uint16_t>() : tensor.dtype());
+  return nb::make_tuple(array.cast(), is_bfloat16);
 }
 
 } // namespace
@@ -47,8 +48,8 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = gemmsmith_version();
-  module.def("bfloat16_bits", bfloat16_bits<>, nb::arg().noconvert());
-  module.def("bfloat16_bits", bfloat16_bits<nb::ro>, nb::arg().noconvert());
+  module.def("from_dlpack", from_dlpack<>, nb::arg().noconvert());
+  module.def("from_dlpack", from_dlpack<nb::ro>, nb::arg().noconvert());
   gemmsmith::python::bind_engine(module);
   gemmsmith::python::bind_search(module);
 }

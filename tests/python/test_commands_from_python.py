@@ -122,7 +122,7 @@ def import_a_slow_hint(folder):
 
 
 def test_a_context_that_exists_takes_up_what_tune_found(tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("GEMMSMITH_DEVICE", "cpu")  # where no shipped model outranks the hint
+    monkeypatch.setenv("GEMMSMITH_DEVICE", "cpu")  # the hint is for a device without matrix units
     m, n, k = SHAPE
     random = np.random.default_rng(0)
     a, b = (random.integers(-4, 5, shape).astype(np.float32) for shape in ((m, k), (k, n)))

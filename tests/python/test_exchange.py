@@ -28,6 +28,19 @@ def test_dlpack_tensors_are_read_and_written_in_place(theirs, ours):
     assert not whole[:2].any()
 
 
+def test_an_exporter_of_the_first_dlpack_can_be_written_to():
+    class Old:
+        def __dlpack__(self, stream=None):
+            return out.__dlpack__()
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+    out = np.zeros((5, 4), "f4")
+    gs.matmul(A, B, Old())
+    assert_same(out, A @ B)
+
+
 def test_tensors_whose_memory_is_not_their_value_are_refused():
     class OnCuda:
         def __dlpack__(self, **_):
@@ -40,6 +53,7 @@ def test_tensors_whose_memory_is_not_their_value_are_refused():
     for tensor, error, words in [
         (OnCuda(), TypeError, "another library's device"),
         (torch.tensor(A, requires_grad=True), TypeError, "detach"),
+        (torch.tensor(A).bfloat16().requires_grad_(), TypeError, "detach"),
         (complex_a.conj(), TypeError, "conjugate"),
         (complex_a.conj().imag, ValueError, "resolve_neg"),
         (torch.tensor(A).to(torch.float8_e5m2), TypeError, "float8_e5m2|DLPack"),
@@ -88,6 +102,8 @@ def test_the_product_waits_for_an_arrays_events_and_adds_its_own(context, queue)
 def test_arrays_of_two_opencl_contexts_are_refused(queue):
     with pytest.raises(ValueError, match="another OpenCL context"):
         gs.matmul(cla.to_device(queue, A), gs.to_device(B))
+    with pytest.raises(TypeError, match="use it as it is"):
+        gs.to_device(cla.to_device(queue, A))
 
 
 def test_the_examples_of_the_manual_run():
