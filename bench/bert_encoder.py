@@ -16,12 +16,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-import gemmsmith
-import gemmsmith.torch
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import BertConfig, BertModel
+
+import gemmsmith
+import gemmsmith.torch
 
 HEAD_SIZE = 64
 REST_SECONDS = 0.3  # so that no pass inherits the state of the threads from the one before

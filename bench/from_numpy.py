@@ -10,8 +10,9 @@ import statistics
 import time
 from collections.abc import Callable
 
-import gemmsmith
 import numpy as np
+
+import gemmsmith
 
 
 def seconds_per_call(call: Callable[[], object]) -> float:

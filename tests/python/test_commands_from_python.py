@@ -7,10 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import gemmsmith as gs
 import ml_dtypes
 import numpy as np
 import pytest
+
+import gemmsmith as gs
 
 SHAPE = (96, 128, 160)
 BRIEFLY = {"evaluations": 1, "patience": 300}

@@ -4,12 +4,13 @@ import gc
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import gemmsmith as gs
 import ml_dtypes
 import numpy as np
 import pytest
-from arrays import assert_same, numbers
 from numpy.testing import assert_allclose
+
+import gemmsmith as gs
+from arrays import assert_same, numbers
 
 
 @pytest.mark.parametrize("dtype", ["f2", ml_dtypes.bfloat16, "f4", "f8", "c8", "c16"])

@@ -3,13 +3,14 @@
 import re
 from pathlib import Path
 
-import gemmsmith as gs
 import ml_dtypes
 import numpy as np
 import pyopencl as cl
 import pyopencl.array as cla
 import pytest
 import torch
+
+import gemmsmith as gs
 from arrays import assert_same, numbers
 
 A, B = numbers((5, 3)), numbers((3, 4))

@@ -3,13 +3,14 @@
 import functools
 from unittest import mock
 
-import gemmsmith
-import gemmsmith.jax
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.sharding import Mesh, PartitionSpec
+
+import gemmsmith
+import gemmsmith.jax
 
 
 def integers(*shape, dtype="float32"):

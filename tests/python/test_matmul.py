@@ -3,12 +3,13 @@
 import math
 import tracemalloc
 
-import gemmsmith as gs
 import ml_dtypes
 import numpy as np
 import pytest
-from arrays import assert_same, numbers, scattered
 from numpy.testing import assert_allclose, assert_array_equal
+
+import gemmsmith as gs
+from arrays import assert_same, numbers, scattered
 
 SHAPES = [
     ((5, 3), (3, 4)),

@@ -11,13 +11,14 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gemmsmith.onnx
 import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from gemmsmith.onnx import Counts, counts, rewrite
 from onnx import TensorProto, helper, numpy_helper, parser
+
+import gemmsmith.onnx
+from gemmsmith.onnx import Counts, counts, rewrite
 
 ALL = {"min_flops": 0, "min_intensity": 0}
 LAYER = "p = MatMul(x, w)  h = Add(b, p)"

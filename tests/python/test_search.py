@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from gemmsmith.search import Search, minimise
 
 SPACE = {"x": range(-20, 21), "y": [0.5, 8, 2, 4], "order": ["rows", "columns"]}

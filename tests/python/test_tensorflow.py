@@ -3,11 +3,12 @@
 import functools
 from unittest import mock
 
-import gemmsmith
-import gemmsmith.tensorflow
 import numpy as np
 import pytest
 import tensorflow as tf
+
+import gemmsmith
+import gemmsmith.tensorflow
 
 
 def integers(*shape, dtype=tf.float32):

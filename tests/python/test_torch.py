@@ -15,15 +15,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import gemmsmith
-import gemmsmith.torch
 import pytest
 import torch
-from gemmsmith.torch import Counts, _cost, _spinning, accelerate
 from torch import nn
 from torch.nn import functional
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
+
+import gemmsmith
+import gemmsmith.torch
+from gemmsmith.torch import Counts, _cost, _spinning, accelerate
 
 SIZE = 8
 GRAD_MODES = [torch.enable_grad, torch.no_grad, torch.inference_mode]

@@ -9,14 +9,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import gemmsmith
-import gemmsmith.jax
-import gemmsmith.tensorflow
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import tensorflow as tf
+
+import gemmsmith
+import gemmsmith.jax
+import gemmsmith.tensorflow
 
 POINTS, WIDTHS, STEPS, RATE = 300, (2, 48, 48, 3), 300, 0.3
 # Three layers forward, three gradients of weights, and two of activations: the input needs none.

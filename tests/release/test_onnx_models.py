@@ -4,15 +4,16 @@ import os
 import subprocess
 import sys
 
-import gemmsmith.onnx
 import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
-from gemmsmith.onnx import Counts, counts
 from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper, numpy_helper
 from tokenizers import Tokenizer
+
+import gemmsmith.onnx
+from gemmsmith.onnx import Counts, counts
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 LAYERS = 6

@@ -6,15 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import gemmsmith
-import gemmsmith.torch
 import pytest
 import torch
 import transformers
-from gemmsmith.torch import Counts, accelerate
 from torch import nn
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
+
+import gemmsmith
+import gemmsmith.torch
+from gemmsmith.torch import Counts, accelerate
 
 ROOT = Path(__file__).parents[2]
 
