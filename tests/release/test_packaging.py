@@ -283,11 +283,12 @@ def test_debian_package_installs_and_declares_what_it_links(build, tmp_path):
     assert "opencl-icd" in output_of("dpkg-deb", "--field", package, "Recommends")
 
 
-def test_conda_package_builds_and_installs(source, tmp_path):
+def test_conda_package_builds_and_installs(source, tmp_path, tmp_path_factory):
     def create(environment, *arguments):
         output_of("micromamba", "create", "--yes", "--prefix", environment, *arguments)
 
-    tools, channel, environment = (tmp_path / name for name in ("tools", "channel", "environment"))
+    tools, environment = tmp_path / "tools", tmp_path / "environment"
+    channel = tmp_path_factory.mktemp("conda")
     create(tools, *CONDA_FORGE, "rattler-build")
     output_of(
         *(tools / "bin" / "rattler-build", "build", "--recipe", source / "packaging" / "conda"),
