@@ -6,7 +6,7 @@
 #include "gemmsmith/gemmsmith.hpp"
 #include "tune/timing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

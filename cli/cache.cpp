@@ -3,7 +3,7 @@
 #include "core/text.hpp"
 #include "runtime/disk_cache.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::cli {
 

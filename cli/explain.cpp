@@ -4,7 +4,7 @@
 #include "plan/serialise.hpp"
 #include "plan/shortcut.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::cli {
 namespace {

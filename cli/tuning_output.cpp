@@ -2,7 +2,7 @@
 
 #include "plan/serialise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::cli {
 namespace {

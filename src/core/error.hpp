@@ -2,7 +2,7 @@
 
 #include "gemmsmith/types.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

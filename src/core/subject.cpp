@@ -1,6 +1,6 @@
 #include "core/subject.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::core {
 

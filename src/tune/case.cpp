@@ -1,6 +1,6 @@
 #include "tune/case.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::tune {
 

@@ -3,7 +3,7 @@
 #include "core/log.hpp"
 #include "tune/interrupt.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

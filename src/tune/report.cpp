@@ -2,7 +2,7 @@
 
 #include "tune/chart.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

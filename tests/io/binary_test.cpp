@@ -4,7 +4,7 @@
 #include "support/helpers.hpp"
 #include "support/property.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::test {
 namespace {

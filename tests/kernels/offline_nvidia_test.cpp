@@ -4,7 +4,7 @@
 #include "support/helpers.hpp"
 #include "support/traits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 #include <regex>

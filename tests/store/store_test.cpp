@@ -10,7 +10,7 @@
 #include "support/helpers.hpp"
 #include "support/traits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
 #include "support/helpers.hpp"
 #include "tune/chart.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <random>

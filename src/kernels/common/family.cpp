@@ -1,6 +1,6 @@
 #include "kernels/common/family.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gemmsmith::kernels {
 

@@ -2,7 +2,7 @@
 
 #include "kernels/common/family.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
