@@ -2,6 +2,8 @@
 
 #include "core/text.hpp"
 
+#include <array>
+
 namespace gemmsmith::runtime {
 namespace {
 
@@ -9,6 +11,14 @@ namespace {
 // Their numbers and meaning are as hwloc has them.
 constexpr cl_device_info nvidia_pci_bus = 0x4008, nvidia_pci_slot = 0x4009,
                          nvidia_pci_domain = 0x400A;
+
+/// The answer to CL_DEVICE_TOPOLOGY_AMD, which only some releases of Khronos's headers declare.
+struct AmdTopology {
+  cl_uint type;
+  std::array<cl_uchar, 17> unused;
+  cl_uchar bus, device, function;
+};
+constexpr cl_uint amd_pcie_type = 1;
 
 /// Nothing if the device lacks the extension, or declines to answer.
 template <class Value>
@@ -30,12 +40,10 @@ core::PciAddress pci_address(const cl::Device& device) {
             .device = info->pci_device,
             .function = info->pci_function};
   }
-  if (const auto topology = ask<cl_device_topology_amd>(device, "cl_amd_device_attribute_query",
-                                                        CL_DEVICE_TOPOLOGY_AMD);
-      topology && topology->pcie.type == CL_DEVICE_TOPOLOGY_TYPE_PCIE_AMD) {
-    return {.bus = static_cast<std::uint8_t>(topology->pcie.bus),
-            .device = static_cast<std::uint8_t>(topology->pcie.device),
-            .function = static_cast<std::uint8_t>(topology->pcie.function)};
+  if (const auto topology =
+          ask<AmdTopology>(device, "cl_amd_device_attribute_query", CL_DEVICE_TOPOLOGY_AMD);
+      topology && topology->type == amd_pcie_type) {
+    return {.bus = topology->bus, .device = topology->device, .function = topology->function};
   }
   const auto ask_nvidia = [&device](cl_device_info name) {
     return ask<cl_uint>(device, "cl_nv_device_attribute_query", name);
