@@ -39,7 +39,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
-add_subdirectory(adapters/onnxruntime)
+add_subdirectory(adapters)
 if(CLI11_FOUND)
   add_subdirectory(bench)
   add_subdirectory(train)

@@ -95,6 +95,10 @@ add_suite(families COMMAND ${device} --gtest_filter=Families.*-*Default*
 add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package tests/scripts)
 
+add_subdirectory(blas)
+add_subdirectory(clblast)
+add_subdirectory(mpi)
+
 set(kernel_tests Families.*Random*:Families.*Tight*:SixteenBit.Every*:Projection.*)
 set(portable --gtest_filter=${kernel_tests}:BlasRules.*:Queue.*Event*:Queue.*Empty*:Streaming.*Old*)
 add_suite(oclgrind

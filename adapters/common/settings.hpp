@@ -1,0 +1,48 @@
+// What the drop-in libraries read from the environment, since their callers cannot pass options.
+#pragma once
+
+#include "gemmsmith/types.hpp"
+
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gemmsmith::adapters {
+
+/// Empty if it is not set.
+inline std::string_view setting(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Nothing unless all of `text` is one.
+template <class Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+/// A BLAS call has no way to report a bad setting, and to ignore one in silence would mislead.
+inline void complain(const char* name, const char* needed, const char* consequence) {
+  std::fprintf(stderr, "gemmsmith: %s is '%.80s', but must be %s; %s\n", name,
+               std::string{setting(name)}.c_str(), needed, consequence);
+}
+
+/// GEMMSMITH_ACCURACY, else `strict`.
+inline Accuracy accuracy_setting() {
+  constexpr const char* name = "GEMMSMITH_ACCURACY";
+  const std::string_view text = setting(name);
+  if (text.empty() || text == "strict") return Accuracy::strict;
+  if (text == "full") return Accuracy::full;
+  if (const auto tolerance = number_in<double>(text); tolerance > 0 && tolerance < 1)
+    return *tolerance;
+  complain(name, "strict, full or a number between 0 and 1", "using strict");
+  return Accuracy::strict;
+}
+
+} // namespace gemmsmith::adapters
