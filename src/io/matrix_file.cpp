@@ -56,6 +56,20 @@ void append_number(std::string& text, Type type, std::complex<double> value) {
   });
 }
 
+} // namespace
+
+Matrix read_matrix(const std::string& source, std::optional<char> decimal,
+                   const Workspace& workspace, Notices& notices) {
+  Notices own;
+  Matrix matrix = about_file(source, [&] { return read_source(source, decimal, workspace, own); });
+  for (const std::string& notice : own) notices.push_back(fmt::format("{}: {}", source, notice));
+  return matrix;
+}
+
+bool can_hold(const std::string& path, Type type) {
+  return type != Type::bf16 || !has_extension(path, ".npy");
+}
+
 fs::path checked_output_name(const std::string& path) {
   if (!has_extension(path, ".npy") && !has_extension(path, ".csv")) {
     core::refuse("{}: the output's name must end in .npy or .csv", path);
@@ -69,20 +83,6 @@ fs::path checked_output_name(const std::string& path) {
     core::refuse("{}: it exists and is not a regular file", path);
   }
   return path;
-}
-
-} // namespace
-
-Matrix read_matrix(const std::string& source, std::optional<char> decimal,
-                   const Workspace& workspace, Notices& notices) {
-  Notices own;
-  Matrix matrix = about_file(source, [&] { return read_source(source, decimal, workspace, own); });
-  for (const std::string& notice : own) notices.push_back(fmt::format("{}: {}", source, notice));
-  return matrix;
-}
-
-bool can_hold(const std::string& path, Type type) {
-  return type != Type::bf16 || !has_extension(path, ".npy");
 }
 
 OutputFile::OutputFile(const std::string& path) : path_(path), file_(checked_output_name(path)) {}

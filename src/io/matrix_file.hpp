@@ -18,6 +18,9 @@ Matrix read_matrix(const std::string& source, std::optional<char> decimal,
 /// Whether a file of this name can hold elements of `type`: .npy has no bf16.
 bool can_hold(const std::string& path, Type type);
 
+/// Refuses a name that is not .npy or .csv, or where no regular file can be.
+std::filesystem::path checked_output_name(const std::string& path);
+
 /// A .npy or .csv file, by its name, that lands whole or not at all.
 class OutputFile {
  public:

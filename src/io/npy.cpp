@@ -2,7 +2,6 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/raw_array.hpp"
 
 #include <algorithm>
 #include <array>
@@ -97,8 +96,7 @@ RawArray read_header(std::string_view header) {
 
 } // namespace
 
-Matrix parse_npy(const Storage& file, const Workspace& workspace, Notices& notices) {
-  std::string_view bytes = file.text();
+RawArray take_npy_header(std::string_view& bytes) {
   const auto take = [&bytes](std::size_t count) {
     if (count > bytes.size()) refuse("it is truncated: it ends within its header");
     const std::string_view taken = bytes.substr(0, count);
@@ -112,8 +110,12 @@ Matrix parse_npy(const Storage& file, const Workspace& workspace, Notices& notic
   if (header_size > largest_header) {
     refuse("its header claims {} bytes, past the limit of 1 MiB", header_size);
   }
+  return read_header(take(header_size));
+}
 
-  const RawArray array = read_header(take(header_size));
+Matrix parse_npy(const Storage& file, const Workspace& workspace, Notices& notices) {
+  std::string_view bytes = file.text();
+  const RawArray array = take_npy_header(bytes);
   Matrix matrix = decode(array, file.after(file.bytes.size() - bytes.size()), workspace, notices);
   if (const Index extra = std::ssize(bytes) - byte_size(array); extra > 0) {
     notices.push_back(fmt::format("ignored {} bytes after the array", extra));

@@ -15,6 +15,9 @@ namespace {
 constexpr Index longest_run = 1024;
 
 template <class Value>
+using Decoded = std::conditional_t<Element<Value>, Value, double>;
+
+template <class Value>
 constexpr auto plain = [](Value value) { return value; };
 
 /// Calls `use` with the type that an element is stored as, and a function that gives its value.
@@ -98,6 +101,19 @@ Index byte_size(const RawArray& array) {
   return bytes;
 }
 
+void check_complete(const RawArray& array, Index present) {
+  if (const Index needed = byte_size(array); needed > present) {
+    core::refuse("it is truncated: its header claims a shape of {}, or {} bytes, but {} follow",
+                 to_string(array.shape), needed, present);
+  }
+}
+
+Type decoded_type(Encoding encoding) {
+  return with_encoding(encoding, [](auto stored, auto value_of) {
+    return type_of<Decoded<decltype(value_of(stored))>>;
+  });
+}
+
 Matrix decode(const RawArray& array, const Storage& data, const Workspace& workspace,
               Notices& notices) {
   const std::string_view bytes = data.text();
@@ -105,16 +121,13 @@ Matrix decode(const RawArray& array, const Storage& data, const Workspace& works
   if (shape.empty() || shape.size() > most_dimensions) {
     core::refuse("it has {} dimensions, but must have from 1 to {}", shape.size(), most_dimensions);
   }
-  if (const Index needed = byte_size(array); needed > std::ssize(bytes)) {
-    core::refuse("it is truncated: its header claims a shape of {}, or {} bytes, but {} follow",
-                 to_string(shape), needed, bytes.size());
-  }
+  check_complete(array, std::ssize(bytes));
 
   const bool swapped = array.byte_order != std::endian::native;
   const bool is_interleaved = array.column_major && shape.size() > 2;
   Matrix matrix = with_encoding(array.encoding, [&]<class Stored>(Stored, auto value_of) {
     using Value = decltype(value_of(Stored{}));
-    using Real = std::conditional_t<Element<Value>, Value, double>;
+    using Real = Decoded<Value>;
     const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes.data()) % sizeof(Stored) == 0;
     if (std::is_same_v<Stored, Real> && is_aligned && !swapped && !is_interleaved) {
       return array_in(data, type_of<Real>, shape);

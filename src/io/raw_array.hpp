@@ -37,9 +37,15 @@ struct RawArray {
 /// Refuses a size that overflows.
 Index byte_size(const RawArray& array);
 
-/// Floats keep their type, and everything else becomes f64. A stack is put in C order, though each
-/// of its matrices may be column major. Where that changes nothing, the matrix lies in `data`
-/// itself. Refuses a single number, and `data` that is too short.
+/// Refuses an array of which only `present` bytes follow its header, if those are too few.
+void check_complete(const RawArray& array, Index present);
+
+/// Floats keep their type, and everything else becomes f64.
+Type decoded_type(Encoding encoding);
+
+/// The values take their decoded_type. A stack is put in C order, though each of its matrices may
+/// be column major. Where that changes nothing, the matrix lies in `data` itself. Refuses a single
+/// number, and `data` that is too short.
 Matrix decode(const RawArray& array, const Storage& data, const Workspace& workspace,
               Notices& notices);
 
