@@ -34,6 +34,8 @@ UNSEEN = {
 }
 # These link the shared library, which exports nothing else.
 OUTSIDERS = {"python", "adapters"}
+# This one is a program, which links the static library as the command line does.
+INSIDE_ACCESS = {"adapters/mpi": {"src/core", "src/io", "src/runtime"}}
 SEARCH_PATH = ["include", "src", "src/kernels", "."]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
@@ -55,6 +57,11 @@ def may_include(source: str, target: str) -> bool:
     return source == target or (rank_of(target) < rank_of(source) and target not in unseen)
 
 
+def may_reach(source: Path, target: Path) -> bool:
+    granted = INSIDE_ACCESS.get(source.parent.as_posix(), set())
+    return folder_of(target) in granted or may_include(folder_of(source), folder_of(target))
+
+
 def violations(root: Path) -> Iterator[str]:
     for top in ("include", "src", "bench", "train", "cli", *sorted(OUTSIDERS)):
         for file in sorted((root / top).rglob("*")):
@@ -67,7 +74,7 @@ def violations(root: Path) -> Iterator[str]:
                 found = [Path(base, name) for base in SEARCH_PATH if (root / base / name).exists()]
                 if ".." in Path(name).parts or not found:
                     yield f"{source}: {name} must be named from the top of src, include or the tree"
-                elif not may_include(folder_of(source), folder_of(found[0])):
+                elif not may_reach(source, found[0]):
                     yield f"{source}: {folder_of(source)} may not include {name}"
 
 

@@ -16,6 +16,9 @@ violations = runpy.run_path(Path(__file__).parents[2] / "scripts" / "check_layer
         ("src/kernels/cpu/a.cpp", "kernels/tiled/b.hpp", False),
         ("src/kernels/common/a.cl", "kernels/cpu/b.cl", False),
         ("python/native/a.cpp", "core/b.hpp", False),
+        ("adapters/mpi/a.cpp", "io/b.hpp", True),
+        ("adapters/mpi/a.cpp", "plan/b.hpp", False),
+        ("adapters/blas/a.cpp", "io/b.hpp", False),
         ("src/core/a.cpp", "core/../plan/b.hpp", False),
     ],
 )
