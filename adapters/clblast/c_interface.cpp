@@ -86,6 +86,7 @@ CLBlastStatusCode code_of(clblast::StatusCode status) {
         scalars_of(betas), c_buffer, c_offsets, c_ld, batch_count, queue, event));                 \
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): T is a type
 #define TEMP_BUFFER_SIZE(name, T)                                                                  \
   CLBlastStatusCode name(                                                                          \
       CLBlastLayout layout, CLBlastTranspose a_transpose, CLBlastTranspose b_transpose, size_t m,  \
@@ -96,6 +97,7 @@ CLBlastStatusCode code_of(clblast::StatusCode status) {
         layout_of(layout), transpose_of(a_transpose), transpose_of(b_transpose), m, n, k,          \
         a_offset, a_ld, b_offset, b_ld, c_offset, c_ld, queue, *temp_buffer_size));                \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // With C linkage, a signature that differs from the header's is an error.
 extern "C" {

@@ -1,93 +1,102 @@
+// A queue's reference count cannot tell whether the caller still holds it: PoCL counts events too,
+// and a context's scratch holds some. So only the latest few queues keep a context. Older ones are
+// remembered without one, and each that comes back makes room for one more.
 #include "adapters/clblast/contexts.hpp"
 
 #include <CL/cl.h>
 
 #include <algorithm>
-#include <iterator>
 #include <list>
 #include <mutex>
+#include <vector>
 
 namespace gemmsmith::adapters {
 namespace {
 
-/// The bound for drivers whose reference counts tell nothing.
-constexpr std::size_t most_contexts = 64;
+constexpr std::size_t first_room = 4;
+constexpr std::size_t most_queues = 64;
 
-/// The context retains the queue, so no other queue can have that address meanwhile.
+struct Release {
+  void operator()(cl_command_queue queue) const { clReleaseCommandQueue(queue); }
+};
+
 struct Entry {
-  cl_command_queue queue;
-  std::shared_ptr<const Context> context;
+  /// Retained, so that no other queue can come to have its address.
+  std::unique_ptr<_cl_command_queue, Release> queue;
+  std::shared_ptr<QueueContext> context;
 };
 
 struct Cache {
   std::mutex mutex;
   std::list<Entry> latest_first;
+  std::size_t room = first_room;
 };
 
 /// Never destroyed: at exit the driver may be gone, and other threads may still multiply.
-Cache& cache() {
-  static auto& instance = *new Cache;
-  return instance;
+Cache& the_cache() {
+  static auto& cache = *new Cache;
+  return cache;
 }
 
-template <class Value>
-Value query(cl_command_queue queue, cl_command_queue_info name) {
-  Value value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): OpenCL's handles are pointers
-  clGetCommandQueueInfo(queue, name, sizeof(Value), static_cast<void*>(&value), nullptr);
-  return value;
+/// To be destroyed outside the lock, since to release a queue may wait for its work.
+struct Dropped {
+  std::list<Entry> entries;
+  std::vector<std::shared_ptr<QueueContext>> contexts;
+};
+
+bool is_held_by_nobody_else(const Entry& entry) {
+  cl_uint references = 0;
+  clGetCommandQueueInfo(entry.queue.get(), CL_QUEUE_REFERENCE_COUNT, sizeof references, &references,
+                        nullptr);
+  return references == 1;
 }
 
-cl_uint references_to(cl_command_queue queue) {
-  return query<cl_uint>(queue, CL_QUEUE_REFERENCE_COUNT);
-}
-
-/// The count of a queue that only a context holds. It is taken on a new queue like `model`, since
-/// some drivers count a queue's commands and events too.
-cl_uint references_of_a_context(cl_command_queue model) {
-  cl_command_queue unused =
-      clCreateCommandQueue(query<cl_context>(model, CL_QUEUE_CONTEXT),
-                           query<cl_device_id>(model, CL_QUEUE_DEVICE), 0, nullptr);
-  std::unique_ptr<_cl_command_queue, decltype(&clReleaseCommandQueue)> owner{unused,
-                                                                             clReleaseCommandQueue};
-  const Context context{unused};
-  owner.reset();
-  return references_to(context.queue());
-}
-
-/// A wrong guess costs only time or memory.
-bool is_abandoned(cl_command_queue queue) {
-  static const cl_uint own_references = references_of_a_context(queue);
-  return references_to(queue) <= own_references;
+void prune(Cache& cache, Dropped& dropped) {
+  std::list<Entry>& entries = cache.latest_first;
+  std::size_t kept = 0;
+  for (auto next = entries.begin(); next != entries.end();) {
+    const auto entry = next++;
+    if (kept == most_queues || (!entry->context && is_held_by_nobody_else(*entry))) {
+      dropped.entries.splice(dropped.entries.end(), entries, entry);
+    } else if (++kept > cache.room && entry->context) {
+      dropped.contexts.push_back(std::move(entry->context));
+    }
+  }
 }
 
 } // namespace
 
-std::shared_ptr<const Context> context_for(cl_command_queue queue) {
-  // Destroyed after the lock is gone, since to release a queue may wait for its work.
-  std::list<Entry> dropped;
-  auto& [mutex, entries] = cache();
-  const std::scoped_lock lock{mutex};
+std::shared_ptr<QueueContext> context_for(cl_command_queue queue) {
+  Dropped dropped;
+  Cache& cache = the_cache();
+  const std::scoped_lock lock{cache.mutex};
+  std::list<Entry>& entries = cache.latest_first;
 
-  if (const auto known = std::ranges::find(entries, queue, &Entry::queue); known != entries.end()) {
+  const auto known =
+      std::ranges::find(entries, queue, [](const Entry& entry) { return entry.queue.get(); });
+  if (known != entries.end()) {
     entries.splice(entries.begin(), entries, known);
-    return known->context;
+    if (known->context) return known->context;
   }
-  for (auto next = entries.begin(); next != entries.end();) {
-    if (const auto entry = next++; is_abandoned(entry->queue))
-      dropped.splice(dropped.end(), entries, entry);
+
+  auto context = std::make_shared<QueueContext>(queue);
+  if (known != entries.end()) {
+    ++cache.room;
+  } else {
+    entries.emplace_front().queue.reset(queue);
+    clRetainCommandQueue(queue);
   }
-  if (entries.size() == most_contexts)
-    dropped.splice(dropped.end(), entries, std::prev(entries.end()));
-  entries.push_front({.queue = queue, .context = std::make_shared<const Context>(queue)});
-  return entries.front().context;
+  entries.front().context = context;
+  prune(cache, dropped);
+  return context;
 }
 
 void drop_contexts() {
-  std::list<Entry> dropped;
-  auto& [mutex, entries] = cache();
-  const std::scoped_lock lock{mutex};
-  dropped.swap(entries);
+  Dropped dropped;
+  Cache& cache = the_cache();
+  const std::scoped_lock lock{cache.mutex};
+  dropped.entries.swap(cache.latest_first);
+  cache.room = first_room;
 }
 
 } // namespace gemmsmith::adapters

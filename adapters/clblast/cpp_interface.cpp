@@ -2,6 +2,7 @@
 #include "adapters/clblast/checks.hpp"
 #include "adapters/clblast/contexts.hpp"
 #include "adapters/clblast/elements.hpp"
+#include "adapters/clblast/hand_over.hpp"
 #include "adapters/clblast/mixed_scalars.hpp"
 #include "adapters/clblast/multiply.hpp"
 #include "adapters/clblast/original.hpp"

@@ -75,29 +75,39 @@ StatusCode code_of(Status status) {
   }
 }
 
-/// As the core library's log does, to which an adapter cannot write.
+/// An adapter cannot write to the library's log, but follows its setting.
+bool is_logging() {
+  const std::string_view level = setting("GEMMSMITH_LOG");
+  return !level.empty() && level != "off" && level != "0";
+}
+
 void warn(const char* event, const Error& error) {
-  const std::string_view log = setting("GEMMSMITH_LOG");
-  if (log.empty() || log == "off" || log == "0") return;
   std::fprintf(stderr, "gemmsmith: warning: %s: %s\n", event, error.what());
 }
 
 } // namespace
 
 StatusCode multiply(const Call& call, HandOver hand_over) {
-  std::shared_ptr<const Context> context;
+  const auto type = static_cast<std::size_t>(call.type);
+  std::shared_ptr<QueueContext> context;
   try {
     context = context_for(call.queue);
+    if (context->is_left_to_clblast.at(type))
+      return hand_over(call).value_or(StatusCode::kUnknownError);
     enqueue(*context, call);
     return StatusCode::kSuccess;
   } catch (const Error& error) {
     const auto status = !context || has_left_c_alone(error) ? hand_over(call) : std::nullopt;
     if (!status) {
-      warn("a GEMM failed", error);
+      if (is_logging()) warn("a GEMM failed", error);
       return code_of(error.status());
     }
+    if (context && error.status() == Status::device_error && status == StatusCode::kSuccess)
+      context->is_left_to_clblast.at(type) = true;
+    // Without a context, as after a bad setting, this library does nothing: silence would mislead.
     static std::atomic_flag has_warned;
-    if (!has_warned.test_and_set()) warn("a GEMM went to CLBlast, and more may follow", error);
+    if ((!context || is_logging()) && !has_warned.test_and_set())
+      warn("a GEMM went to CLBlast, and more may follow", error);
     return *status;
   }
 }
