@@ -62,7 +62,7 @@ TEST_F(Products, EveryEntryPointIsExact) {
 
 TEST_F(Products, EveryLayoutAndTransposeIsExact) {
   for (const Entry& entry : all_entries()) {
-    if (entry.name != "CLBlastSgemm" && entry.name != "CLBlastCgemmBatched") continue;
+    if (entry.name != "CLBlastSgemm" && entry.name != "CLBlastCgemm") continue;
     for (const Layout layout : {Layout::kRowMajor, Layout::kColMajor}) {
       for (const Transpose a : {kNo, kYes, kConjugate}) {
         for (const Transpose b : {kNo, kYes, kConjugate}) {
