@@ -139,12 +139,24 @@ typedef struct gemmsmith_context_options {
    * then depends only on the product, the devices, their drivers, the version and the memory limit.
    * Without `shares`, the split is fixed by the devices' estimated speeds. */
   int32_t reproducible;
-  int32_t reserved; /* zero */
+  /* Above zero: take only one of the devices named, the one with this number, counting from 1 and
+   * round again. With none named, they are the GPUs like the best. Processes that pass their rank
+   * plus 1 so spread over a machine's cards. */
+  uint32_t pick;
 } gemmsmith_context_options;
 
 /* Told what part of a call is done, from 0 to 1, on the thread that made the call. An answer other
  * than zero cancels the rest. It must not use the call's context. */
 typedef int32_t (*gemmsmith_progress_handler)(double done, void* user);
+
+/* Rows from `row` and columns from `col` of a matrix. */
+typedef struct gemmsmith_block {
+  int64_t row, col;
+  int64_t rows, cols;
+} gemmsmith_block;
+
+/* Told that a block of the output has its final values, on the thread that made the call. */
+typedef void (*gemmsmith_stored_handler)(const gemmsmith_block* block, void* user);
 
 typedef struct gemmsmith_gemm_options {
   size_t struct_size;
@@ -165,6 +177,10 @@ typedef struct gemmsmith_gemm_options {
   /* If not NULL, called about ten times a second while a call with host operands lasts. */
   gemmsmith_progress_handler progress;
   void* progress_user;
+  /* If not NULL, a call that fails can be finished by other means: every block that this was not
+   * told of still has the C that beta scales. Only for one product whose output is on the host. */
+  gemmsmith_stored_handler stored;
+  void* stored_user;
 } gemmsmith_gemm_options;
 
 /* One product of a group. c_input and bias are as in the options, and may be NULL. */
@@ -232,6 +248,9 @@ GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context*
 GEMMSMITH_API gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context,
                                                             size_t device,
                                                             gemmsmith_memory_use* use);
+/* The time that its calls have spent compiling, loading and probing kernels. A call during which
+ * this grew says little of the next one's speed. */
+GEMMSMITH_API double gemmsmith_context_compile_seconds(const gemmsmith_context* context);
 /* Frees the memory that the context keeps for later calls, after waiting for its queues. */
 GEMMSMITH_API gemmsmith_status gemmsmith_context_trim(gemmsmith_context* context);
 

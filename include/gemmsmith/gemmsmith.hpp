@@ -59,6 +59,8 @@ struct ContextOptions {
   bool reproducible = false;
   /// A fixed split: each device's part of every call is proportional to its number here.
   std::vector<double> shares{};
+  /// Above zero: only the device with this number among those named, from 1 and round again.
+  std::uint32_t pick = 0;
 };
 
 /// What a context's pool has allocated for one device.
@@ -104,6 +106,9 @@ class Context {
             .allocations = use.allocations};
   }
 
+  /// The time that its calls have spent compiling, loading and probing kernels.
+  [[nodiscard]] double compile_seconds() const { return gemmsmith_context_compile_seconds(raw()); }
+
   /// Frees the memory that is kept for later calls.
   void trim() const { detail::check(gemmsmith_context_trim(raw())); }
 
@@ -121,6 +126,7 @@ class Context {
     raw_options.share_count = options.shares.size();
     raw_options.memory_limit = options.memory_limit;
     raw_options.reproducible = options.reproducible ? 1 : 0;
+    raw_options.pick = options.pick;
     gemmsmith_context* created = nullptr;
     detail::check(gemmsmith_context_create(&raw_options, &created));
     handle_.reset(created);

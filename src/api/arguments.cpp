@@ -135,6 +135,10 @@ std::span<const cl_event> read_wait_list(const Options& options) {
   return events;
 }
 
+[[noreturn]] void refuse_stored() {
+  refuse("options has a stored handler, which needs a single product with its output on the host");
+}
+
 gemmsmith_gemm_options chosen_options(const gemmsmith_gemm_options* options) {
   return options != nullptr ? sized(options, "options") : gemmsmith_default_gemm_options();
 }
@@ -183,7 +187,9 @@ gemmsmith_context_options read_context_options(const gemmsmith_context_options* 
   if (options->reproducible != 0 && options->reproducible != 1) {
     refuse("options' reproducible is {}, but must be 0 or 1", options->reproducible);
   }
-  check_reserved(options->reserved, "options");
+  if (options->pick > 0 && options->queue_count > 0) {
+    refuse("options' pick is {}, but must be 0 with queues of the caller's", options->pick);
+  }
   return *options;
 }
 
@@ -226,6 +232,10 @@ execute::Call read_call(const gemmsmith_view* a, const gemmsmith_view* b, const 
   views.c_input = chosen.c_input;
   views.bias = chosen.bias;
   read_operands(views, call, stacks);
+  if (chosen.stored != nullptr) {
+    if (call.out.buffer != nullptr || (stacks != nullptr && is_batch(*stacks))) refuse_stored();
+    call.stored = {.tell = chosen.stored, .user = chosen.stored_user};
+  }
   return call;
 }
 
@@ -236,6 +246,7 @@ execute::Group read_group(const gemmsmith_product* products, std::size_t count,
     refuse("options has a {}, but in a group that belongs to each product",
            chosen.bias != nullptr ? "bias" : "c_input");
   }
+  if (chosen.stored != nullptr) refuse_stored();
   if (std::cmp_greater(count, execute::most_listed_products)) {
     refuse("count is {}, but a group can have at most 2^22 products", count);
   }

@@ -61,8 +61,10 @@ std::vector<runtime::Queue> queues_for(const gemmsmith_context_options& options)
   for (cl_command_queue queue : std::span{options.queues, options.queue_count})
     queues.push_back(runtime::adopt_queue(queue));
   if (!queues.empty()) return queues;
-  for (const std::size_t index :
-       runtime::find_devices(options.device != nullptr ? options.device : "")) {
+  const char* const spec = options.device != nullptr ? options.device : "";
+  for (const std::size_t index : options.pick > 0
+                                     ? std::vector{runtime::pick_device(spec, options.pick - 1)}
+                                     : runtime::find_devices(spec)) {
     queues.push_back(runtime::open_queue(runtime::all_devices().at(index)));
   }
   return queues;
@@ -131,6 +133,13 @@ gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context, 
                                       .allocations = static_cast<uint64_t>(allocations)};
     std::memcpy(use, &filled, std::min(filled.struct_size, sizeof filled));
   });
+}
+
+double gemmsmith_context_compile_seconds(const gemmsmith_context* context) {
+  double seconds = 0;
+  for (std::size_t device = 0; device < gemmsmith_context_device_count(context); ++device)
+    seconds += context->team.engine(device).seconds_preparing();
+  return seconds;
 }
 
 gemmsmith_status gemmsmith_context_trim(gemmsmith_context* context) {

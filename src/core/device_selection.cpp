@@ -121,4 +121,15 @@ std::vector<std::size_t> select_devices(std::span<const DeviceTraits> devices,
   return chosen;
 }
 
+std::vector<std::size_t> peers_of_first(std::span<const DeviceTraits> devices,
+                                        std::span<const Hardware> hardware) {
+  const auto kind = [](const DeviceTraits& device) {
+    return std::tuple{device.is_cpu, device.shares_host_memory,
+                      device.architecture == ArchitectureId::llvmpipe};
+  };
+  std::vector<std::size_t> peers = select_devices(devices, hardware, "all", "");
+  std::erase_if(peers, [&](std::size_t index) { return kind(devices[index]) != kind(devices[0]); });
+  return peers;
+}
+
 } // namespace gemmsmith::core

@@ -33,4 +33,8 @@ std::vector<std::size_t> select_devices(std::span<const DeviceTraits> devices,
                                         std::span<const Hardware> hardware, std::string_view spec,
                                         std::string_view setting);
 
+/// Those that can stand in for the first, itself included: an integrated GPU is no peer of a card.
+std::vector<std::size_t> peers_of_first(std::span<const DeviceTraits> devices,
+                                        std::span<const Hardware> hardware);
+
 } // namespace gemmsmith::core

@@ -8,6 +8,7 @@
 #include <complex>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 namespace gemmsmith::execute {
 
@@ -25,6 +26,11 @@ struct Operand {
   /// distances between the matrices, and the larger stride of each.
   Index batch_stride = 0;
   bool conjugate = false;
+};
+
+struct StoredHandler {
+  gemmsmith_stored_handler tell = nullptr;
+  void* user = nullptr;
 };
 
 /// out = activation(alpha * a * b + beta * c + bias), after `wait_list`.
@@ -46,10 +52,21 @@ struct Call {
   /// Whether C is the output, though it may be reached through another buffer.
   bool c_is_output = false;
   std::string_view c_name = "c_input"; ///< in messages, where it is not the output
+  /// With one, the caller may redo what a failure leaves undone.
+  StoredHandler stored{};
 };
 
 inline core::Shape shape_of(const Call& call) {
   return {.m = call.out.layout.rows, .n = call.out.layout.cols, .k = call.a.layout.cols};
+}
+
+/// A block of the call, in the product that the caller asked for.
+inline core::Block as_given(core::Block block, const Call& call) {
+  if (call.transposed) {
+    std::swap(block.start.m, block.start.n);
+    std::swap(block.size.m, block.size.n);
+  }
+  return block;
 }
 
 inline bool touches_host(const Call& call) {

@@ -1,7 +1,5 @@
 #include "execute/progress.hpp"
 
-#include <utility>
-
 namespace gemmsmith::execute {
 namespace {
 
@@ -21,11 +19,8 @@ bool absorb(core::Block& earlier, const core::Block& later) {
 
 std::string describe(const Error& cause, const std::vector<core::Block>& done, const Call& call) {
   std::string message = fmt::format("{}. Done:", cause.what());
-  for (auto [start, size] : done) {
-    if (call.transposed) {
-      std::swap(start.m, start.n);
-      std::swap(size.m, size.n);
-    }
+  for (const core::Block& block : done) {
+    const auto [start, size] = as_given(block, call);
     message +=
         fmt::format(" C[{}:{}, {}:{}]", start.m, start.m + size.m, start.n, start.n + size.n);
     if (size.k < shape_of(call).k) {

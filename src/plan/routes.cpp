@@ -291,9 +291,10 @@ std::optional<Route> bare_route(const HostProduct& product, const Tiling& tiling
   const Shape block{.m = tiling.tile_rows, .n = tiling.tile_cols, .k = depth};
   if (std::max({block.m, block.n, block.k}) > longest_side) return std::nullopt;
   const auto [inputs, output] = in_place(product, member);
+  const bool may_be_redone = !bidder.is_alone || product.caller_may_redo;
   Route route{.depth = depth,
               .reads_in_place = inputs,
-              .writes_in_place = output && (bidder.is_alone || !product.overwrites_c),
+              .writes_in_place = output && !(may_be_redone && product.overwrites_c),
               .passes = depth > 0 ? core::ceil_div(product.problem.shape.k, depth) : 1,
               .part = bidder.part};
   if (member.works_in_place) {

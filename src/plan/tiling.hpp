@@ -38,6 +38,7 @@ struct HostProduct {
   HostOperands on_host;
   /// Then a tile that may have to be redone elsewhere is never written in place.
   bool overwrites_c = false;
+  bool caller_may_redo = false; ///< as another member may
   /// Then a cut of k costs the shortcut.
   bool has_tolerance = false;
 };

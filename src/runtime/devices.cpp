@@ -135,4 +135,12 @@ std::vector<std::size_t> find_devices(std::string_view spec) {
                               spec.empty() ? "GEMMSMITH_DEVICE" : "device");
 }
 
+std::size_t pick_device(std::string_view spec, std::size_t turn) {
+  const std::vector<std::size_t> devices =
+      spec.empty() && !core::environment("GEMMSMITH_DEVICE")
+          ? core::peers_of_first(all_traits(), hardware_of(all_devices()))
+          : find_devices(spec);
+  return devices[turn % devices.size()];
+}
+
 } // namespace gemmsmith::runtime

@@ -26,4 +26,7 @@ std::size_t find_device(std::string_view spec);
 /// The same for a spec that may also be a list, or "all"; see core::select_devices. Never empty.
 std::vector<std::size_t> find_devices(std::string_view spec);
 
+/// One of those, from 0 and round again. With none named, one of the best device's peers.
+std::size_t pick_device(std::string_view spec, std::size_t turn);
+
 } // namespace gemmsmith::runtime

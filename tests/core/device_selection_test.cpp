@@ -65,6 +65,10 @@ class Machine {
                                 "--device");
   }
 
+  [[nodiscard]] Indices peers() const {
+    return core::peers_of_first(devices_, core::match_hardware(devices_, whereabouts_));
+  }
+
  private:
   std::vector<DeviceTraits> devices_;
   std::vector<core::Whereabouts> whereabouts_;
@@ -165,6 +169,14 @@ TEST(SameHardware, ProcessorBelongsToItsBestDriverUnlessAListSaysOtherwise) {
                               .add(llvmpipe(), {.platform = clover});
   EXPECT_EQ(machine.select("all"), (Indices{0, 1}));
   EXPECT_EQ(machine.select("3,2,0"), (Indices{3, 2, 0}));
+}
+
+TEST(SameHardware, RanksShareTheCardsAndLeaveLesserDevicesIdle) {
+  EXPECT_EQ(three_devices()
+                .gpu(mesa_580, 36, {.platform = clover})
+                .add(uhd630(), {.platform = rocm})
+                .peers(),
+            (Indices{0, 1}));
 }
 
 TEST(SameHardware, ListLosesACardThatItProvablyHasWithAWarning) {

@@ -224,6 +224,32 @@ TEST(Streaming, HostOutputKeepsItsOldValuesWhereItIsNotDone) {
   }
 }
 
+TEST(Streaming, StoredHandlerLetsTheCallerRedoEvenWorkInPlace) {
+  const Context context("", {.memory_limit = tight});
+  constexpr Index m = 192, n = 160, k = 8;
+  const std::vector<float> ones(m * k, 1);
+  std::vector<float> c(m * n, 1), expected = c;
+  gemmsmith_gemm_options options = gemmsmith_default_gemm_options();
+  options.beta.real = 2;
+  options.stored_user = expected.data();
+  options.stored = [](const gemmsmith_block* block, void* values) {
+    for (Index col = block->col; col < block->col + block->cols; ++col)
+      std::fill_n(static_cast<float*>(values) + col * m + block->row, block->rows, k + 2);
+  };
+  const auto multiply = [&](const View& out) {
+    return gemmsmith_gemm(context.raw(), &row_major(ones.data(), m, k).raw(),
+                          &row_major(ones.data(), k, n).raw(), &out.raw(), &options, nullptr);
+  };
+  const View by_columns = row_major(c.data(), n, m).transposed();
+  EXPECT_EQ(multiply(by_columns.batched(1, 0)), GEMMSMITH_INVALID_ARGUMENT);
+
+  Spy spy;
+  spy.read_status = failing_from(3);
+  EXPECT_EQ(multiply(by_columns), GEMMSMITH_DEVICE_ERROR);
+  EXPECT_EQ(c, expected);
+  EXPECT_THAT(c, AllOf(testing::Contains(1), testing::Contains(k + 2)));
+}
+
 TEST(Streaming, ExceptionOfAnyKindStillSaysWhatIsDone) {
   const Context context = copying_context({.memory_limit = tight});
   Accumulation product(many_tiles);
@@ -348,6 +374,17 @@ TEST(Team, TilesOfADeviceThatFailsAreRedoneFromTheOldC) {
       EXPECT_THAT(spy.warnings, testing::Contains(HasSubstr("going on without")).Times(1));
     }
   }
+}
+
+TEST(Team, AllDevicesArePickedInTurn) {
+  const Context all("all");
+  for (std::uint32_t rank = 0; rank <= all.device_count(); ++rank) {
+    const Context one("all", {.pick = rank + 1});
+    EXPECT_EQ(one.device_count(), 1U);
+    EXPECT_EQ(one.raw()->engine.queue().device.handle(),
+              all.raw()->team.engine(rank % all.device_count()).queue().device.handle());
+  }
+  EXPECT_THAT(error_of([&] { Context(all.queue(), {.pick = 1}); }), HasSubstr("pick"));
 }
 
 // The suite `several-devices` gives it those of PoCL and Rusticl.

@@ -27,6 +27,7 @@ plan::HostProduct host_product(const Call& whole, const Block& region) {
                       .out = on_host(call.out),
                       .bias = on_host(call.bias)},
           .overwrites_c = overwrites_c(call),
+          .caller_may_redo = call.stored.tell != nullptr,
           .has_tolerance = call.accuracy.tolerance().has_value()};
 }
 
@@ -194,7 +195,14 @@ std::unique_ptr<Feed> ProductJob::feed(const Block& region, const plan::Tiling& 
       unfinished_.emplace_back(), station, member, threads);
 }
 
-void ProductJob::note_stored(const Block& region) { stored_.add(with_all_of_k(region, call_)); }
+void ProductJob::note_stored(const Block& region) {
+  if (call_.stored.tell != nullptr) {
+    const auto [start, size] = as_given(region, call_);
+    const gemmsmith_block block{.row = start.m, .col = start.n, .rows = size.m, .cols = size.n};
+    call_.stored.tell(&block, call_.stored.user);
+  }
+  stored_.add(with_all_of_k(region, call_));
+}
 
 void ProductJob::fail(const Error& cause) {
   // Without a C to lose, an unfinished tile is as good as not begun.
