@@ -27,6 +27,10 @@ target_link_libraries(simulate_cards PRIVATE gemmsmith_bench)
 add_executable(call_overhead call_overhead.cpp)
 target_link_libraries(call_overhead PRIVATE gemmsmith_tools)
 
+add_executable(forwarding forwarding.cpp)
+target_include_directories(forwarding PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(forwarding PRIVATE ${CMAKE_DL_LIBS})
+
 add_executable(scaling scaling.cpp)
 target_link_libraries(scaling PRIVATE gemmsmith_bench)
 

@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gemmsmith::cli {
 
@@ -30,6 +31,11 @@ struct PlanOptions {
   std::optional<std::string> kernel, target;
 };
 
+struct RunOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> accuracy, output;
+};
+
 int list_devices(const CommonOptions& common);
 int multiply(const CommonOptions& common, const ProductOptions& product,
              const MultiplyOptions& options);
@@ -43,6 +49,7 @@ int run_tune(const CommonOptions& common, const ProductOptions& product,
              const TuneOptions& options);
 int run_train(const CommonOptions& common, const ProductOptions& product,
               const TrainOptions& options);
+int run_with_blas(const CommonOptions& common, const RunOptions& options);
 int show_cache(const CommonOptions& common);
 int clear_cache(const CommonOptions& common);
 

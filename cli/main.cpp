@@ -6,6 +6,7 @@
 #include "cli/product_grammar.hpp"
 #include "tune/interrupt.hpp"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -21,6 +22,7 @@ struct Options {
   DbOptions db;
   TuneOptions tune;
   TrainOptions train;
+  RunOptions run;
 };
 
 void add_json(CLI::App& command, CommonOptions& common) {
@@ -69,6 +71,27 @@ CLI::App& add_db_command(CLI::App& app, Options& all) {
   return command;
 }
 
+CLI::App& add_run_command(CLI::App& app, Options& all) {
+  CLI::App& command =
+      add_command(app, "run", "Run a program with its BLAS's products on the device", all.common);
+  command.add_option("--accuracy", all.run.accuracy,
+                     "strict (the default), full, or a tolerance such as 1e-3");
+  command.add_option("-o,--output", all.run.output, "A file for the summary");
+  command.footer("After the options: -- PROGRAM [ARGUMENT ...]");
+  return command;
+}
+
+/// Takes what follows `run ... --` from the arguments. CLI11 would read "[a,b]" there as a list.
+std::vector<std::string> take_program(int& argc, const char* const* argv) {
+  const std::vector<std::string> all(argv, argv + argc);
+  const auto command = std::find_if_not(all.begin() + (argc > 0 ? 1 : 0), all.end(),
+                                        [](const auto& word) { return word.starts_with('-'); });
+  const auto dashes = std::find(command, all.end(), "--");
+  if (dashes == all.end() || *command != "run") return {};
+  argc = static_cast<int>(dashes - all.begin());
+  return {dashes + 1, all.end()};
+}
+
 int run_db(const CLI::App& command, const Options& all) {
   if (command.got_subcommand("export")) return export_store(all.common, all.db);
   if (command.got_subcommand("import")) return import_to_store(all.common, all.db);
@@ -107,6 +130,7 @@ int run(int argc, const char* const* argv) {
   CLI::App& train_command =
       add_command(app, "train", "Learn to choose plans for shapes that were not tuned", all.common);
   add_train_options(train_command, all.product, all.train);
+  const CLI::App& run_command = *add_run_command(app, all).allow_extras();
   const CLI::App& worker = *add_command(app, worker_command, "", all.common).group("");
   CLI::App& cache_command = *app.add_subcommand("cache", "Show or clear the compiled kernels");
   add_json(cache_command, all.common);
@@ -114,6 +138,7 @@ int run(int argc, const char* const* argv) {
   cache_command.add_subcommand("info", "Show where they are and how large (the default)");
   const CLI::App& clear_command = *cache_command.add_subcommand("clear", "Remove them");
 
+  all.run.command = take_program(argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -128,6 +153,11 @@ int run(int argc, const char* const* argv) {
   if (db_command) return run_db(db_command, all);
   if (tune_command) return run_tune(all.common, all.product, all.tune);
   if (train_command) return run_train(all.common, all.product, all.train);
+  if (run_command) {
+    if (all.run.command.empty() || run_command.remaining_size() > 0)
+      core::refuse("usage: gemmsmith run [OPTIONS] -- PROGRAM [ARGUMENT ...]");
+    return run_with_blas(all.common, all.run);
+  }
   if (worker) {
     bench::serve_tuner(all.common.device);
     return exit_done;

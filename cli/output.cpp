@@ -11,11 +11,6 @@ namespace {
 
 bool tells_as_json = false;
 
-std::string text_of(const Json& json, int indent) {
-  // File and device names need not be valid UTF-8.
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
 std::vector<std::string_view> feature_names(const core::DeviceTraits& device) {
   std::vector<std::string_view> names;
   for (const core::Feature feature : device.features) names.push_back(core::name_of(feature));
@@ -24,7 +19,12 @@ std::vector<std::string_view> feature_names(const core::DeviceTraits& device) {
 
 } // namespace
 
-void print_json(const Json& json) { fmt::print("{}\n", text_of(json, 2)); }
+std::string text_of(const Json& json, int indent) {
+  // File and device names need not be valid UTF-8.
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+void print_json(const Json& json) { fmt::print("{}\n", text_of(json)); }
 
 void tell_as_json() { tells_as_json = true; }
 

@@ -12,6 +12,9 @@ namespace gemmsmith::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// With an indent of -1, one line.
+std::string text_of(const Json& json, int indent = 2);
+
 void print_json(const Json& json);
 
 /// From now on each message is a line of JSON, for a program that runs this one.

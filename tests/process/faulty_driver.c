@@ -1,5 +1,6 @@
 // Preloaded, it makes one launch hang, crash or do nothing, for each file of that name in the
-// current folder. Only a process that has uploaded operands is struck, which spares compilers.
+// current folder. With a file named "fail", every launch after the third fails. Only a process that
+// has uploaded operands is struck, which spares compilers.
 #define _GNU_SOURCE // NOLINT(*-reserved-identifier,*-identifier-naming): for RTLD_NEXT
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 static bool has_operands;
+static _Atomic int launches;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
@@ -27,6 +29,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   *(void**)&real = dlsym(RTLD_NEXT, __func__);
   // Not a launch that only rehearses a new program, which has a queue of its own and no event.
   if (has_operands && event != NULL) {
+    if (access("fail", F_OK) == 0 && ++launches > 3) return CL_OUT_OF_RESOURCES;
     if (unlink("hang") == 0) sleep(3600);
     if (unlink("crash") == 0) raise(SIGKILL);
     if (unlink("idle") == 0) return clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);

@@ -1,5 +1,6 @@
 """Each way to install, tried as a user would: in a new environment, away from the checkout."""
 
+import json
 import os
 import re
 import shutil
@@ -122,6 +123,14 @@ def assert_command_works(prefix):
     assert VERSION in output_of(command, "--version").split()
     product = output_of(command, "multiply", EXAMPLES / "a.csv", EXAMPLES / "b.csv")
     assert product == "58,64\n139,154\n"
+
+    program = (
+        sys.executable,
+        "-c",
+        "import numpy; assert (numpy.eye(3) @ numpy.ones((3, 2))).all()",
+    )
+    summary = output_of(command, "run", "--json", "--", *program, GEMMSMITH_BLAS_MIN_FLOPS=0)
+    assert json.loads(summary)["device_calls"] == 1
 
 
 def assert_package_works(environment):
