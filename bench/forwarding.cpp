@@ -1,5 +1,5 @@
-// What the drop-in BLAS adds to a call that it forwards. Run it with the library preloaded, alone and
-// under `gemmsmith run`.
+// What the drop-in BLAS adds to a call that it forwards. Run it with the library preloaded, alone
+// and under `gemmsmith run`.
 #include "core/stopwatch.hpp"
 
 #include <algorithm>

@@ -6,6 +6,7 @@
 #include "core/atomic_file.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
+#include "io/matrix_file.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -80,10 +81,9 @@ Json run_and_count(const RunOptions& options, bool prints_to_stderr, Ending& end
 int run_with_blas(const CommonOptions& common, const RunOptions& options) {
   if (!common.device.empty()) ::setenv("GEMMSMITH_DEVICE", common.device.c_str(), /*overwrite=*/1);
   if (options.accuracy) {
-    const Accuracy accuracy = accuracy_of({.accuracy = *options.accuracy});
-    const std::string text = accuracy.tolerance() ? fmt::format("{}", *accuracy.tolerance())
-                                                  : std::string{core::name_of(accuracy.mode())};
-    ::setenv("GEMMSMITH_ACCURACY", text.c_str(), /*overwrite=*/1);
+    const Accuracy accuracy =
+        io::about_file("--accuracy", [&] { return core::parse_accuracy(*options.accuracy); });
+    ::setenv("GEMMSMITH_ACCURACY", core::to_string(accuracy).c_str(), /*overwrite=*/1);
   }
   preload(find_adapter());
   // Opened first, so that a bad name is found before hours of work.

@@ -95,8 +95,6 @@ class Totals {
                       {"m", kind.m},
                       {"n", kind.n},
                       {"k", kind.k},
-                      {"trans_a", kind.op_a != 'N'},
-                      {"trans_b", kind.op_b != 'N'},
                       {"operations", std::string{kind.op_a, kind.op_b}},
                       {"where", kind.where},
                       {"calls", count.calls},
@@ -149,8 +147,8 @@ std::string describe_run(const Json& summary) {
   const auto seconds = summary["seconds"].get<double>();
   const auto calls = summary["calls"].get<std::uint64_t>();
   if (calls == 0) {
-    return fmt::format("no GEMM call was seen in {:.2f} s. Calls to a BLAS that is linked "
-                       "statically or loaded by name cannot be",
+    return fmt::format("no GEMM call was seen in {:.2f} s. A BLAS that is linked statically, or "
+                       "called through dlsym, is out of reach",
                        seconds);
   }
   std::set<std::string> names;

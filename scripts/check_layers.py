@@ -36,6 +36,8 @@ UNSEEN = {
 OUTSIDERS = {"python", "adapters"}
 # This one is a program, which links the static library as the command line does.
 INSIDE_ACCESS = {"adapters/mpi": {"src/core", "src/io", "src/runtime"}}
+# A file's layout, which `gemmsmith run` reads and the drop-in BLAS writes.
+SHARED_HEADERS = {("cli", "adapters/blas/record.hpp")}
 SEARCH_PATH = ["include", "src", "src/kernels", "."]
 INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
@@ -58,6 +60,8 @@ def may_include(source: str, target: str) -> bool:
 
 
 def may_reach(source: Path, target: Path) -> bool:
+    if (folder_of(source), target.as_posix()) in SHARED_HEADERS:
+        return True
     granted = INSIDE_ACCESS.get(source.parent.as_posix(), set())
     return folder_of(target) in granted or may_include(folder_of(source), folder_of(target))
 

@@ -84,7 +84,7 @@ if(GEMMSMITH_SANITIZE)
   add_suite(host COMMAND ${host} --gtest_filter=-Offline*)
   add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*Default*:Memory.*Flat*
             ENVIRONMENT ${few_configs})
-  add_suite(cli COMMAND ${pytest} tests/cli -m "not peers and not slow")
+  add_suite(cli LABEL release COMMAND ${pytest} tests/cli -m "not peers and not slow")
   return()
 endif()
 

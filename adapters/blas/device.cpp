@@ -94,7 +94,6 @@ void Device::open() {
     is_closed = true;
     return;
   }
-  accuracy_ = adapters::accuracy_setting();
   recorder_->note_device(library_.context_device_name(context_, 0));
   // It runs before the handlers of the drivers, and of the program until now.
   std::atexit([] { is_closed = true; });
@@ -107,9 +106,7 @@ gemmsmith_status Device::call_library(const Gemm& gemm, std::vector<Block>& stor
   gemmsmith_gemm_options options = gemmsmith_default_gemm_options();
   options.alpha = scalar_of(gemm.alpha, gemm.type);
   options.beta = scalar_of(gemm.beta, gemm.type);
-  options.accuracy =
-      accuracy_.tolerance() ? gemmsmith_accuracy{GEMMSMITH_TOLERANCE} : accuracy_.mode();
-  options.tolerance = accuracy_.tolerance().value_or(0);
+  adapters::apply_accuracy_setting(options);
   options.stored = [](const Block* block, void* list) {
     static_cast<std::vector<Block>*>(list)->push_back(*block);
   };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "adapters/blas/recorder.hpp"
-#include "gemmsmith/types.hpp"
 
 #include <atomic>
 
@@ -43,7 +42,6 @@ class Device {
   std::once_flag opening_;
   Library library_{};
   gemmsmith_context* context_ = nullptr;
-  Accuracy accuracy_;
   std::atomic<bool> lacks_f64_{false}, has_refused_{false};
   std::atomic<int> failures_in_a_row_{0};
 };

@@ -141,8 +141,7 @@ void cblas_gemm(Type type, void* function, int order, int trans_a, int trans_b, 
                         trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc);                    \
   }
 
-// The plain names; those of SciPy's wheels, of NumPy 1's and of NumPy 2's; and netlib's for 64
-// bits.
+// docs/blas.md says who calls which.
 #define EVERY_NAME(TYPE, SCALAR)                                                                   \
   FORTRAN_GEMM(TYPE##gemm_, TYPE, std::int32_t)                                                    \
   FORTRAN_GEMM(scipy_##TYPE##gemm_, TYPE, std::int32_t)                                            \

@@ -19,8 +19,12 @@ using In = const void*;
 
 constexpr int default_panel = 4096, netlib_panel = 32;
 
-/// The widest that suits the p?gemm which this thread is in.
-thread_local std::optional<Index> widest_panel;
+/// The p?gemm that this thread is in. Its sizes are the global ones, so all ranks answer alike.
+struct Product {
+  Type type;
+  Index m, n, k;
+};
+thread_local std::optional<Product> current_product;
 
 int panel_setting() {
   constexpr const char* name = "GEMMSMITH_BLAS_PANEL";
@@ -31,10 +35,21 @@ int panel_setting() {
   return default_panel;
 }
 
-/// From the global sizes, since all ranks must come to the same.
-Index widest_for(Type type, Index m, Index n, Index k) {
+Index longer_side_of_grid(In context, In caller) {
+  static constinit HostRoutine host{"blacs_gridinfo_"};
+  using Function = void(In, Index*, Index*, Index*, Index*);
+  Index rows = 0, cols = 0, own_row = 0, own_col = 0; // wide enough for either size of integer
+  if (void* const function = host.find(caller))
+    reinterpret_cast<Function*>(function)(context, &rows, &cols, &own_row, &own_col);
+  return std::max({static_cast<int>(rows), static_cast<int>(cols), 1});
+}
+
+/// No larger than a rank's own part of the matrix, nor than an int can count in bytes.
+Index widest_for(const Product& product, Index grid_side) {
+  const auto [type, m, n, k] = product;
   const Index bytes_of_a_step = std::max<Index>({m, n, k, 1}) * size_of(type);
-  return std::min({m, n, k, std::numeric_limits<int>::max() / bytes_of_a_step});
+  return std::min((std::min({m, n, k}) + grid_side - 1) / grid_side,
+                  std::numeric_limits<int>::max() / bytes_of_a_step);
 }
 
 template <class... Rest>
@@ -47,10 +62,10 @@ void parallel_gemm(Type type, void* function, In trans_a, In trans_b, const int*
                  static_cast<char>(type));
     std::abort();
   }
-  widest_panel = widest_for(type, *m, *n, *k);
+  current_product = {.type = type, .m = *m, .n = *n, .k = *k};
   using Function = void(In, In, In, In, In, Rest..., std::size_t, std::size_t);
   reinterpret_cast<Function*>(function)(trans_a, trans_b, m, n, k, rest..., 1, 1);
-  widest_panel.reset();
+  current_product.reset();
 }
 
 } // namespace
@@ -59,12 +74,13 @@ void parallel_gemm(Type type, void* function, In trans_a, In trans_b, const int*
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" GEMMSMITH_API Index pilaenv_(In context, In precision) {
   static constinit HostRoutine host{"pilaenv_"};
-  auto* const function =
-      reinterpret_cast<int (*)(In, In, std::size_t)>(host.find(__builtin_return_address(0)));
+  const void* const caller = __builtin_return_address(0);
+  auto* const function = reinterpret_cast<int (*)(In, In, std::size_t)>(host.find(caller));
   const Index usual = function != nullptr ? function(context, precision, 1) : netlib_panel;
-  if (!widest_panel) return usual;
+  if (!current_product) return usual;
   static const Index wanted = panel_setting();
-  return std::min(wanted, std::max(usual, *widest_panel));
+  const Index widest = widest_for(*current_product, longer_side_of_grid(context, caller));
+  return std::min(wanted, std::max(usual, widest));
 }
 
 #define PARALLEL_GEMM(TYPE)                                                                        \

@@ -57,9 +57,7 @@ void Recorder::note_device(std::string_view name) {
 }
 
 void Recorder::warn(std::string_view message) {
-  const std::string_view level = adapters::setting("GEMMSMITH_LOG");
-  if (!level.empty() && level != "off" && level != "0")
-    std::fprintf(stderr, "gemmsmith: warning: %s\n", std::string{message}.c_str());
+  if (adapters::is_logging()) adapters::print_warning(std::string{message});
   if (file_ == nullptr) return;
   if (const std::uint64_t index = add(file_->notice_count, 1); index < file_->notices.size())
     copy(message, file_->notices.at(index));

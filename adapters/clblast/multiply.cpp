@@ -4,7 +4,6 @@
 #include "adapters/common/settings.hpp"
 
 #include <atomic>
-#include <cstdio>
 #include <string_view>
 #include <type_traits>
 
@@ -30,13 +29,10 @@ gemmsmith_view view_of(const Call& call, const Matrices& matrices, std::size_t r
 }
 
 gemmsmith_gemm_options options_of(const Call& call) {
-  static const Accuracy accuracy = accuracy_setting();
   gemmsmith_gemm_options options = gemmsmith_default_gemm_options();
   options.alpha = call.alpha;
   options.beta = call.beta;
-  options.accuracy =
-      accuracy.tolerance() ? gemmsmith_accuracy{GEMMSMITH_TOLERANCE} : accuracy.mode();
-  options.tolerance = accuracy.tolerance().value_or(0);
+  apply_accuracy_setting(options);
   return options;
 }
 
@@ -75,14 +71,8 @@ StatusCode code_of(Status status) {
   }
 }
 
-/// An adapter cannot write to the library's log, but follows its setting.
-bool is_logging() {
-  const std::string_view level = setting("GEMMSMITH_LOG");
-  return !level.empty() && level != "off" && level != "0";
-}
-
-void warn(const char* event, const Error& error) {
-  std::fprintf(stderr, "gemmsmith: warning: %s: %s\n", event, error.what());
+void warn(const std::string& event, const Error& error) {
+  print_warning(event + ": " + error.what());
 }
 
 } // namespace

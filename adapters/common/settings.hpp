@@ -33,6 +33,16 @@ inline void complain(const char* name, const char* needed, const char* consequen
                std::string{setting(name)}.c_str(), needed, consequence);
 }
 
+/// An adapter cannot write to the library's log, but follows its setting.
+inline bool is_logging() {
+  const std::string_view level = setting("GEMMSMITH_LOG");
+  return !level.empty() && level != "off" && level != "0";
+}
+
+inline void print_warning(const std::string& message) {
+  std::fprintf(stderr, "gemmsmith: warning: %s\n", message.c_str());
+}
+
 /// GEMMSMITH_ACCURACY, else `strict`.
 inline Accuracy accuracy_setting() {
   constexpr const char* name = "GEMMSMITH_ACCURACY";
@@ -43,6 +53,13 @@ inline Accuracy accuracy_setting() {
     return *tolerance;
   complain(name, "strict, full or a number between 0 and 1", "using strict");
   return Accuracy::strict;
+}
+
+inline void apply_accuracy_setting(gemmsmith_gemm_options& options) {
+  static const Accuracy accuracy = accuracy_setting();
+  options.accuracy =
+      accuracy.tolerance() ? gemmsmith_accuracy{GEMMSMITH_TOLERANCE} : accuracy.mode();
+  options.tolerance = accuracy.tolerance().value_or(0);
 }
 
 } // namespace gemmsmith::adapters

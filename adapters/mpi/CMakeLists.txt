@@ -28,4 +28,4 @@ set_target_properties(gemmsmith_mpi PROPERTIES UNITY_BUILD ${GEMMSMITH_PRECOMPIL
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gemmsmith_mpi PROPERTIES
   OUTPUT_NAME gemmsmith-mpi INSTALL_RPATH $ORIGIN/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS gemmsmith_mpi)
+install(TARGETS gemmsmith_mpi COMPONENT mpi)

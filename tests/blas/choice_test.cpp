@@ -35,8 +35,8 @@ struct World {
 
   /// A letter for the place of each call.
   std::string run(const Gemm& gemm, int calls) {
-    const double bytes = static_cast<double>(
-        (gemm.m * gemm.k + gemm.k * gemm.n + gemm.m * gemm.n) * size_of(gemm.type));
+    const double bytes = static_cast<double>((gemm.m * gemm.k + gemm.k * gemm.n + gemm.m * gemm.n) *
+                                             size_of(gemm.type));
     const bool is_f64 = is_double(gemm.type);
     const double on_host = flops_of(gemm) / host_flops * (is_f64 ? 2 : 1);
     const double on_device =
@@ -122,7 +122,8 @@ TEST(BlocksLeft, CoverEveryElementThatIsNotDoneOnce) {
     std::vector<Block> done(round % 5);
     for (Block& block : done) {
       const Index row = below(side), col = below(side);
-      block = {.row = row, .col = col, .rows = 1 + below(side - row), .cols = 1 + below(side - col)};
+      block = {
+          .row = row, .col = col, .rows = 1 + below(side - row), .cols = 1 + below(side - col)};
     }
     const std::vector<Block> left = blocks_left(cube(side), done);
     for (Index at = 0; at < side * side; ++at) {

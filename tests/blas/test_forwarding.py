@@ -61,7 +61,8 @@ def test_every_name_is_right_in_either_place(min_flops, beta, run):
 def test_library_exports_those_names_alone_and_needs_only_the_c_runtime(build):
     library = build / "lib" / "libgemmsmith_blas.so"
     listing = ["nm", "--dynamic", "--defined-only", "--just-symbols", library]
-    names = set(subprocess.check_output(listing, text=True).split()) - {"pilaenv_"}
+    names = set(subprocess.check_output(listing, text=True).split())
+    names ^= {"pilaenv_", "psgemm_", "pdgemm_", "pcgemm_", "pzgemm_"}
     assert len(names) == 36
     assert all(re.fullmatch(r"(scipy_)?(cblas_)?[sdcz]gemm_?(64_?)?", name) for name in names)
     needed = subprocess.check_output(["ldd", library], text=True)

@@ -117,7 +117,7 @@ def panels_for(counted, host_products):
 
 
 def test_only_pdgemm_has_wide_panels(panels_for):
-    assert panels_for(512, 512, 208) == {208}
+    assert panels_for(512, 512, 208) == {104}
 
 
 def test_the_panel_can_be_set(panels_for, monkeypatch):
@@ -126,18 +126,18 @@ def test_the_panel_can_be_set(panels_for, monkeypatch):
 
 
 def test_release_a_tall_product_does_not_overflow_pblas(panels_for):
-    assert panels_for(131072, 128, 128) == {128}
+    assert panels_for(131072, 128, 128) == {64}
 
 
 def test_release_the_panel_narrows_to_stay_under_2_gib(panels_for):
-    assert panels_for(1 << 22, 80, 80) == {63, 17}
+    assert panels_for(1 << 22, 128, 128) == {63, 2}
 
 
 def test_release_ranks_of_the_command_take_the_first_ones_panel(
     counted, multiply, save, host_products
 ):
-    save("a", (100, 100))
-    save("b", (100, 100))
+    save("a", (200, 200))
+    save("b", (200, 200))
     first = ["env", "GEMMSMITH_BLAS_PANEL=50", *multiply]
     _, calls = counted("mpirun", "-n", 1, *first, ":", "-n", 1, *multiply)
     assert {shape["k"] for shape in calls["shapes"] if shape["m"] > 0} == {50}

@@ -289,6 +289,8 @@ def test_debian_package_installs_and_declares_what_it_links(build, tmp_path):
     for name in linked:
         owners = re.findall(r"^[^:]+", output_of("dpkg", "--search", f"*/{name}"), re.MULTILINE)
         assert set(owners) & set(declared), name
+    assert not [name for name in declared if "mpi" in name]
+    assert only(prefix.rglob("libgemmsmith_clblast.so")).parent == library.parent
     assert "opencl-icd" in output_of("dpkg-deb", "--field", package, "Recommends")
 
 

@@ -19,11 +19,14 @@ violations = runpy.run_path(Path(__file__).parents[2] / "scripts" / "check_layer
         ("adapters/mpi/a.cpp", "io/b.hpp", True),
         ("adapters/mpi/a.cpp", "plan/b.hpp", False),
         ("adapters/blas/a.cpp", "io/b.hpp", False),
+        ("cli/a.cpp", "adapters/blas/record.hpp", True),
+        ("cli/a.cpp", "adapters/blas/gemm.hpp", False),
         ("src/core/a.cpp", "core/../plan/b.hpp", False),
     ],
 )
 def test_only_includes_from_above_pass(tmp_path, source, included, allowed):
-    for path in (tmp_path / source, (tmp_path / "src" / included).resolve()):
+    base = tmp_path if included.startswith("adapters/") else tmp_path / "src"
+    for path in (tmp_path / source, (base / included).resolve()):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     (tmp_path / source).write_text(f'#include "{included}"\n')
