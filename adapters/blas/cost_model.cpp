@@ -13,7 +13,8 @@ struct Speeds {
   double latency = 0;
 };
 
-constexpr Speeds host_core{.f32_flops = 50e9, .f64_flops = 25e9, .bytes = 10e9};
+/// Its memory outruns any bus, since what crosses the bus passes through memory too.
+constexpr Speeds host_core{.f32_flops = 50e9, .f64_flops = 25e9, .bytes = 15e9};
 /// Low, so that OpenCL on the processor is tried only in place of a BLAS that has proved slow.
 constexpr Speeds opencl_core{.f32_flops = 15e9, .f64_flops = 7e9, .bytes = 5e9, .latency = 100e-6};
 /// High, since a guess that is too low would keep every call from the card, and go uncorrected.

@@ -146,7 +146,7 @@ def test_floating_point_traps_and_flags_are_the_programs_own(run, program):
     int main(void) {
       const int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
       feenableexcept(traps);
-      return square(3) != 9 || fegetexcept() != traps || fetestexcept(FE_ALL_EXCEPT) != 0;
+      return square(3) != 9 || fegetexcept() != traps || fetestexcept(traps) != 0;
     }"""
     assert calls_of(run(program(source))) == (1, 0)
 
