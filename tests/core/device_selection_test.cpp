@@ -172,9 +172,11 @@ TEST(SameHardware, ProcessorBelongsToItsBestDriverUnlessAListSaysOtherwise) {
 }
 
 TEST(SameHardware, RanksShareTheCardsAndLeaveLesserDevicesIdle) {
+  DeviceTraits integrated = uhd630();
+  integrated.shares_host_memory = true;
   EXPECT_EQ(three_devices()
                 .gpu(mesa_580, 36, {.platform = clover})
-                .add(uhd630(), {.platform = rocm})
+                .add(integrated, {.platform = rocm})
                 .peers(),
             (Indices{0, 1}));
 }
