@@ -26,6 +26,8 @@ constexpr double least_gain = 1.1;
 constexpr double doubt = 2;
 /// A place that lost may only have been busy. Trying it again takes at most 1% of the time.
 constexpr double patience = 100;
+/// The most that a BLAS takes to wake its threads, and to find its buffers.
+constexpr double longest_waking = 0.02;
 
 double bytes_of(const Gemm& gemm) {
   const auto m = static_cast<double>(gemm.m), n = static_cast<double>(gemm.n),
@@ -59,8 +61,9 @@ Place CostModel::choose(const Gemm& gemm) {
   }
   seconds_to_pay_ -= host - device;
   if (seconds_to_pay_ > 0) return Place::host;
-  if (of_host.count == 0) return host / doubt < device ? Place::host : Place::device;
-  const bool is_due = of_host.seconds_elsewhere > patience * host;
+  if (of_host.count == 0 && host / doubt < device) return Place::host;
+  if (of_host.is_waking) return Place::host;
+  const bool is_due = of_host.seconds_elsewhere > patience * (of_host.waking_seconds + host);
   return is_due && host_guess / doubt < device ? Place::host : Place::device;
 }
 
@@ -69,9 +72,17 @@ void CostModel::learn(const Gemm& gemm, Place place, double seconds) {
   const Class kind = class_of(gemm);
   const std::scoped_lock lock(mutex_);
   History& here = history(kind, place);
-  here.slowness.at(here.count++ % here.slowness.size()) = seconds / guess(gemm, place);
+  History& elsewhere = history(kind, other_than(place));
+  here.is_waking = place == Place::host && !here.had_last_call && seconds < longest_waking;
+  if (here.is_waking) {
+    here.waking_seconds = seconds;
+  } else {
+    here.slowness.at(here.count++ % here.slowness.size()) = seconds / guess(gemm, place);
+  }
   here.seconds_elsewhere = 0;
-  history(kind, other_than(place)).seconds_elsewhere += seconds;
+  elsewhere.seconds_elsewhere += seconds;
+  here.had_last_call = true;
+  elsewhere.had_last_call = false;
 }
 
 CostModel::Class CostModel::class_of(const Gemm& gemm) {

@@ -49,8 +49,8 @@ inline Accuracy accuracy_setting() {
   const std::string_view text = setting(name);
   if (text.empty() || text == "strict") return Accuracy::strict;
   if (text == "full") return Accuracy::full;
-  if (const auto tolerance = number_in<double>(text); tolerance > 0 && tolerance < 1)
-    return *tolerance;
+  const double tolerance = number_in<double>(text).value_or(0);
+  if (tolerance > 0 && tolerance < 1) return tolerance;
   complain(name, "strict, full or a number between 0 and 1", "using strict");
   return Accuracy::strict;
 }

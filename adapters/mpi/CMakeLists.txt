@@ -23,8 +23,6 @@ target_link_libraries(gemmsmith_mpi PRIVATE
   gemmsmith_tools MPI::MPI_C CLI11::CLI11)
 # These two run once, and their headers take long to optimise.
 set_source_files_properties(options.cpp report.cpp PROPERTIES COMPILE_OPTIONS -O0)
-# The others are short, and most of their time goes to the headers that they share.
-set_target_properties(gemmsmith_mpi PROPERTIES UNITY_BUILD ${GEMMSMITH_PRECOMPILE} UNITY_BUILD_BATCH_SIZE 0)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gemmsmith_mpi PROPERTIES
   OUTPUT_NAME gemmsmith-mpi INSTALL_RPATH $ORIGIN/${bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)

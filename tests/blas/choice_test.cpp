@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <random>
 #include <string>
+#include <utility>
 
 namespace gemmsmith::blas {
 namespace {
@@ -31,7 +32,9 @@ struct World {
   double host_flops, device_flops; ///< in f32
   double link_bytes;
   double f64_slowness = 2; ///< of the device
+  double waking = 0;       ///< what a call on the host takes more, unless the last was there too
   CostModel model{machine};
+  Place last = Place::device;
 
   /// A letter for the place of each call.
   std::string run(const Gemm& gemm, int calls) {
@@ -44,7 +47,8 @@ struct World {
     std::string places;
     for (int call = 0; call < calls; ++call) {
       const Place place = model.choose(gemm);
-      model.learn(gemm, place, place == Place::host ? on_host : on_device);
+      const double delay = std::exchange(last, place) == Place::host ? 0 : waking;
+      model.learn(gemm, place, place == Place::host ? delay + on_host : on_device);
       places += place == Place::host ? 'h' : 'd';
     }
     return places;
@@ -79,6 +83,14 @@ TEST(CostModel, CallsWithFewFlopsForEachByteStayOnTheHost) {
   World world = with_card(1e12, 40e12, 20e9);
   world.run(cube(8192), 3);
   EXPECT_EQ(world.run(product(16384, 16384, 8), 50), std::string(50, 'h'));
+  EXPECT_EQ(world.run(cube(256), 50), std::string(50, 'h'));
+}
+
+TEST(CostModel, HostIsNotJudgedByTheCallThatWokeItsThreads) {
+  World world = with_card(1e12, 40e12, 50e9);
+  world.waking = 7e-3;
+  world.run(cube(8192), 3);
+  EXPECT_LE(std::ranges::count(world.run(cube(512), 5000), 'h'), 6);
   EXPECT_EQ(world.run(cube(256), 50), std::string(50, 'h'));
 }
 

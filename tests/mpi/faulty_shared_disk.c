@@ -14,11 +14,11 @@
 static bool strikes(const char* fault, int descriptor, const char* part_of_name) {
   const char* const wanted = getenv("SHARED_DISK_FAULT");
   if (wanted == NULL || strcmp(wanted, fault) != 0) return false;
-  char link[32];
-  char path[PATH_MAX] = {0};
-  snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  if (readlink(link, path, sizeof path - 1) < 0) return false;
-  return strstr(path, part_of_name) != NULL;
+  char entry[32];
+  char target[PATH_MAX] = {0};
+  snprintf(entry, sizeof entry, "/proc/self/fd/%d", descriptor);
+  if (readlink(entry, target, sizeof target - 1) < 0) return false;
+  return strstr(target, part_of_name) != NULL;
 }
 
 static int failure(int error) {
