@@ -26,8 +26,8 @@ constexpr double least_gain = 1.1;
 constexpr double doubt = 2;
 /// A place that lost may only have been busy. Trying it again takes at most 1% of the time.
 constexpr double patience = 100;
-/// The most that a BLAS takes to wake its threads, and to find its buffers.
-constexpr double longest_waking = 0.02;
+/// A BLAS whose threads were asleep is slow until the system has spread them over the cores.
+constexpr double shortest_host_trial = 0.05;
 
 double bytes_of(const Gemm& gemm) {
   const auto m = static_cast<double>(gemm.m), n = static_cast<double>(gemm.n),
@@ -62,8 +62,8 @@ Place CostModel::choose(const Gemm& gemm) {
   seconds_to_pay_ -= host - device;
   if (seconds_to_pay_ > 0) return Place::host;
   if (of_host.count == 0 && host / doubt < device) return Place::host;
-  if (of_host.is_waking) return Place::host;
-  const bool is_due = of_host.seconds_elsewhere > patience * (of_host.waking_seconds + host);
+  if (of_host.seconds_here > 0 && of_host.seconds_here < shortest_host_trial) return Place::host;
+  const bool is_due = of_host.seconds_elsewhere > patience * std::max(host, shortest_host_trial);
   return is_due && host_guess / doubt < device ? Place::host : Place::device;
 }
 
@@ -73,16 +73,10 @@ void CostModel::learn(const Gemm& gemm, Place place, double seconds) {
   const std::scoped_lock lock(mutex_);
   History& here = history(kind, place);
   History& elsewhere = history(kind, other_than(place));
-  here.is_waking = place == Place::host && !here.had_last_call && seconds < longest_waking;
-  if (here.is_waking) {
-    here.waking_seconds = seconds;
-  } else {
-    here.slowness.at(here.count++ % here.slowness.size()) = seconds / guess(gemm, place);
-  }
-  here.seconds_elsewhere = 0;
+  here.slowness.at(here.count++ % here.slowness.size()) = seconds / guess(gemm, place);
+  here.seconds_here += seconds;
   elsewhere.seconds_elsewhere += seconds;
-  here.had_last_call = true;
-  elsewhere.had_last_call = false;
+  here.seconds_elsewhere = elsewhere.seconds_here = 0;
 }
 
 CostModel::Class CostModel::class_of(const Gemm& gemm) {

@@ -42,9 +42,7 @@ class CostModel {
     std::array<double, 4> slowness{}; ///< the latest times, over their guesses
     std::size_t count = 0;
     double seconds_elsewhere = 0; ///< that the class has taken since its last call here
-    bool had_last_call = false;
-    bool is_waking = false;    ///< The last call's time was not kept, so the next comes here too.
-    double waking_seconds = 0; ///< of the latest such call
+    double seconds_here = 0;      ///< and since its last call elsewhere
   };
 
   static Class class_of(const Gemm& gemm);

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <random>
 #include <string>
-#include <utility>
 
 namespace gemmsmith::blas {
 namespace {
@@ -32,9 +31,9 @@ struct World {
   double host_flops, device_flops; ///< in f32
   double link_bytes;
   double f64_slowness = 2; ///< of the device
-  double waking = 0;       ///< what a call on the host takes more, unless the last was there too
+  double waking = 0;       ///< what each of the first three calls in a row on the host takes more
   CostModel model{machine};
-  Place last = Place::device;
+  int host_calls_in_a_row = 0;
 
   /// A letter for the place of each call.
   std::string run(const Gemm& gemm, int calls) {
@@ -47,7 +46,8 @@ struct World {
     std::string places;
     for (int call = 0; call < calls; ++call) {
       const Place place = model.choose(gemm);
-      const double delay = std::exchange(last, place) == Place::host ? 0 : waking;
+      host_calls_in_a_row = place == Place::host ? host_calls_in_a_row + 1 : 0;
+      const double delay = host_calls_in_a_row <= 3 ? waking : 0;
       model.learn(gemm, place, place == Place::host ? delay + on_host : on_device);
       places += place == Place::host ? 'h' : 'd';
     }
@@ -86,11 +86,11 @@ TEST(CostModel, CallsWithFewFlopsForEachByteStayOnTheHost) {
   EXPECT_EQ(world.run(cube(256), 50), std::string(50, 'h'));
 }
 
-TEST(CostModel, HostIsNotJudgedByTheCallThatWokeItsThreads) {
+TEST(CostModel, HostIsNotJudgedByTheCallsThatWokeItsThreads) {
   World world = with_card(1e12, 40e12, 50e9);
   world.waking = 7e-3;
   world.run(cube(8192), 3);
-  EXPECT_LE(std::ranges::count(world.run(cube(512), 5000), 'h'), 6);
+  EXPECT_EQ(world.run(cube(512), 500).substr(200), std::string(300, 'd'));
   EXPECT_EQ(world.run(cube(256), 50), std::string(50, 'h'));
 }
 
