@@ -4,6 +4,7 @@
 #include "cli/db.hpp"
 #include "cli/output.hpp"
 #include "cli/product_grammar.hpp"
+#include "core/error.hpp"
 #include "tune/interrupt.hpp"
 
 #include <algorithm>

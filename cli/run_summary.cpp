@@ -3,6 +3,8 @@
 #include "adapters/blas/record.hpp"
 #include "core/shape.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 #include <fstream>
@@ -87,8 +89,9 @@ class Totals {
 
   [[nodiscard]] Json shapes() const {
     std::vector<std::pair<Kind, Count>> sorted(shapes_.begin(), shapes_.end());
-    std::ranges::stable_sort(sorted, std::greater{},
-                             [](const auto& shape) { return shape.second.seconds; });
+    std::ranges::sort(sorted, {}, [](const auto& shape) {
+      return std::pair{-shape.second.seconds, shape.first};
+    });
     Json rows = Json::array();
     for (const auto& [kind, count] : sorted) {
       rows.push_back({{"routine", fmt::format("{}gemm", kind.type)},

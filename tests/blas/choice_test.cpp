@@ -14,14 +14,21 @@ constexpr double zero = 0, one = 1;
 constexpr float zero_f32 = 0, one_f32 = 1;
 
 Gemm product(Index m, Index n, Index k, Type type = Type::s) {
-  Gemm gemm{};
-  gemm.type = type;
-  gemm.m = m;
-  gemm.n = n;
-  gemm.k = k;
-  gemm.alpha = type == Type::d ? static_cast<const void*>(&one) : &one_f32;
-  gemm.beta = type == Type::d ? static_cast<const void*>(&zero) : &zero_f32;
-  return gemm;
+  return {.type = type,
+          .order = Order::columns,
+          .op_a = Operation::none,
+          .op_b = Operation::none,
+          .m = m,
+          .n = n,
+          .k = k,
+          .alpha = type == Type::d ? static_cast<const void*>(&one) : &one_f32,
+          .a = nullptr,
+          .lda = m,
+          .b = nullptr,
+          .ldb = k,
+          .beta = type == Type::d ? static_cast<const void*>(&zero) : &zero_f32,
+          .c = nullptr,
+          .ldc = m};
 }
 
 Gemm cube(Index side, Type type = Type::s) { return product(side, side, side, type); }
@@ -37,8 +44,8 @@ struct World {
 
   /// A letter for the place of each call.
   std::string run(const Gemm& gemm, int calls) {
-    const double bytes = static_cast<double>((gemm.m * gemm.k + gemm.k * gemm.n + gemm.m * gemm.n) *
-                                             size_of(gemm.type));
+    const auto bytes = static_cast<double>((gemm.m * gemm.k + gemm.k * gemm.n + gemm.m * gemm.n) *
+                                           size_of(gemm.type));
     const bool is_f64 = is_double(gemm.type);
     const double on_host = flops_of(gemm) / host_flops * (is_f64 ? 2 : 1);
     const double on_device =
