@@ -39,7 +39,8 @@ def distinct(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _from_dlpack(tensor: Any, name: str) -> NDArray[Any]:
-    if tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
+    # To name the device, PyTorch asks CUDA if the memory is pinned, which fails in a forked child.
+    if not getattr(tensor, "is_cpu", False) and tensor.__dlpack_device__()[0] not in _HOST_DEVICES:
         raise TypeError(
             f"{name} lies on another library's device, which OpenCL cannot reach; "
             "copy it to the host first"

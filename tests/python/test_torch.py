@@ -14,6 +14,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -411,6 +412,8 @@ class TestModels:
     @pytest.mark.filterwarnings("ignore:.*fork")
     def test_a_forked_worker_falls_back_to_torch(self):
         def work():
+            # As in a build of PyTorch that has started CUDA.
+            torch.Tensor.is_pinned = Mock(side_effect=RuntimeError("CUDA error"))
             assert torch.equal(linear(x), expected)
             assert acceleration.counts == Counts(device=1, host=1, uploads=1)
 
