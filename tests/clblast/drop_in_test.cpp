@@ -406,6 +406,8 @@ TEST_F(Queues, ThreadsMayShareAQueueAndClearTheCache) {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   const int status = RUN_ALL_TESTS();
+  // CLBlast would release its programs at exit, when Oclgrind has freed the state of this thread.
+  clblast::ClearCache();
   // A filter that matches nothing must not pass.
   return testing::UnitTest::GetInstance()->test_to_run_count() > 0 ? status : 1;
 }

@@ -1,5 +1,5 @@
 // Loads CLBlast for itself alone, as Python does, and squares 3: into another buffer, or with the
-// argument "in-place" into the same. It exits without releasing anything.
+// argument "in-place" into the same. It leaves all that the drop-in holds to the exit.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <clblast_c.h>
 #include <dlfcn.h>
@@ -28,5 +28,10 @@ int main(int argc, char** argv) {
             0, 1, 0, c, 0, 1, &queue, NULL);
   clEnqueueReadBuffer(queue, c, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL);
   printf("status %d, result %g\n", (int)status, value);
-  return 0;
+
+  // CLBlast would release its programs at exit, when Oclgrind has freed the state of this thread.
+  // Looked up in the library, this is its own clblast::ClearCache, and not the drop-in's.
+  CLBlastStatusCode (*clear_cache)(void) = NULL;
+  *(void**)&clear_cache = dlsym(library, "_ZN7clblast10ClearCacheEv");
+  return clear_cache() == CLBlastSuccess ? 0 : 1;
 }
