@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace gemmsmith::python {
@@ -24,7 +25,7 @@ WithoutGil::~WithoutGil() {
 
 void handle_signals() {
   // Python handles them on the main thread alone.
-  if (gettid() != getpid()) return;
+  if (syscall(SYS_gettid) != getpid()) return; // conda's glibc is older than gettid()
   const nanobind::gil_scoped_acquire gil;
   handling_signals = true;
   const bool raised = PyErr_CheckSignals() != 0;
