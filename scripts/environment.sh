@@ -15,6 +15,8 @@ require_environment() {
       python=3.12 pytorch-cpu 'onnxruntime-cpp=*=*cpu' >/dev/null
     python=$1/conda/bin/python
     "$python" -m venv --system-site-packages "$venv"
+    # Keras needs this. conda's build wants a newer libstdc++ than TensorFlow's wheel has loaded.
+    "$venv/bin/pip" install --quiet --ignore-installed optree
   else
     say "there is no micromamba, so PyTorch comes from PyPI, with CUDA's libraries"
     "$python" -m venv "$venv"
