@@ -1,4 +1,4 @@
-// What the drop-in libraries read from the environment, since their callers cannot pass options.
+// Settings that adapters get as text, most from the environment, since callers cannot pass options.
 #pragma once
 
 #include "gemmsmith/types.hpp"
@@ -27,6 +27,15 @@ std::optional<Number> number_in(std::string_view text) {
   return number;
 }
 
+/// Nothing unless `text` is strict, full or a tolerance.
+inline std::optional<Accuracy> accuracy_in(std::string_view text) {
+  if (text == "strict") return Accuracy::strict;
+  if (text == "full") return Accuracy::full;
+  const double tolerance = number_in<double>(text).value_or(0);
+  if (tolerance > 0 && tolerance < 1) return tolerance;
+  return std::nullopt;
+}
+
 /// A BLAS call has no way to report a bad setting, and to ignore one in silence would mislead.
 inline void complain(const char* name, const char* needed, const char* consequence) {
   std::fprintf(stderr, "gemmsmith: %s is '%.80s', but must be %s; %s\n", name,
@@ -47,11 +56,8 @@ inline void print_warning(const std::string& message) {
 inline Accuracy accuracy_setting() {
   constexpr const char* name = "GEMMSMITH_ACCURACY";
   const std::string_view text = setting(name);
-  if (text.empty() || text == "strict") return Accuracy::strict;
-  if (text == "full") return Accuracy::full;
-  const double tolerance = number_in<double>(text).value_or(0);
-  if (tolerance > 0 && tolerance < 1) return tolerance;
-  complain(name, "strict, full or a number between 0 and 1", "using strict");
+  if (const std::optional<Accuracy> accuracy = accuracy_in(text)) return *accuracy;
+  if (!text.empty()) complain(name, "strict, full or a number between 0 and 1", "using strict");
   return Accuracy::strict;
 }
 

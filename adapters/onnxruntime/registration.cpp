@@ -1,10 +1,10 @@
 // The library's entry points, and its operators as ONNX Runtime sees them.
 
+#include "adapters/common/settings.hpp"
 #include "adapters/onnxruntime/kernel.hpp"
 #include "adapters/onnxruntime/shape_inference.hpp"
 
 #include <array>
-#include <charconv>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -78,12 +78,7 @@ OrtCustomOp callbacks() {
 }
 
 Accuracy parse_accuracy(const std::string& text) {
-  if (text == "full") return Accuracy::full;
-  if (text == "strict") return Accuracy::strict;
-  double tolerance = 0;
-  const char* const end = std::to_address(text.end());
-  const char* const stop = std::from_chars(text.data(), end, tolerance).ptr;
-  if (stop == end && tolerance > 0 && tolerance < 1) return tolerance;
+  if (const std::optional<Accuracy> accuracy = adapters::accuracy_in(text)) return *accuracy;
   refuse("gemmsmith.accuracy is '" + text +
          "' but must be full, strict or a tolerance between 0 and 1, such as 1e-3");
 }
