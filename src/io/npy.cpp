@@ -12,7 +12,6 @@ namespace {
 
 using core::refuse;
 
-constexpr std::size_t largest_header = std::size_t{1} << 20U;
 constexpr std::size_t header_alignment = 64;
 
 constexpr std::array<std::pair<std::string_view, Encoding>, 14> encodings{{
@@ -107,7 +106,7 @@ RawArray take_npy_header(std::string_view& bytes) {
   const std::uint64_t version = little_endian_number(take(2).substr(0, 1));
   if (version < 1 || version > 3) refuse("it is .npy version {}, but must be 1, 2 or 3", version);
   const std::uint64_t header_size = little_endian_number(take(version == 1 ? 2 : 4));
-  if (header_size > largest_header) {
+  if (header_size > largest_npy_dict) {
     refuse("its header claims {} bytes, past the limit of 1 MiB", header_size);
   }
   return read_header(take(header_size));

@@ -9,8 +9,9 @@ namespace gemmsmith::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
-/// The most bytes that can precede the values: a preamble, and a dict of up to 1 MiB.
-inline constexpr std::size_t longest_npy_header = 12 + (std::size_t{1} << 20U);
+inline constexpr std::size_t largest_npy_dict = std::size_t{1} << 20U;
+/// The most bytes that can precede the values: a preamble, and the dict.
+inline constexpr std::size_t longest_npy_header = 12 + largest_npy_dict;
 
 /// Removes what precedes the values from `bytes`, and gives the array that it describes.
 RawArray take_npy_header(std::string_view& bytes);
