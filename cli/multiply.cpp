@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "gemmsmith/gemmsmith.hpp"
 #include "io/matrix_file.hpp"
-#include "io/number_text.hpp"
+#include "io/option_text.hpp"
 #include "tune/timing.hpp"
 
 #include <fmt/ranges.h>
@@ -39,15 +39,6 @@ struct Outcome {
   std::optional<double> error_estimate{}, weights_error{};
   std::vector<double> shares{}; ///< of each device
 };
-
-Number parse_scalar(std::string_view flag, const std::string& text) {
-  // A comma here is more likely a decimal mark than one between thousands.
-  const auto value = core::contains(text, ",") ? std::nullopt : io::parse_complex(text, '.');
-  if (!value) {
-    refuse("{} is '{}', but must be a number such as -0.5 or 1+2j", flag, core::excerpt(text));
-  }
-  return *value;
-}
 
 /// Not /tmp, which is often in memory.
 std::string temporary_folder() { return core::environment("TMPDIR").value_or("/var/tmp"); }
@@ -123,8 +114,8 @@ void convert_operands(Job& job) {
 
 Job read_job(const ProductOptions& product, const MultiplyOptions& options,
              const std::string& folder) {
-  const Number alpha = parse_scalar("--alpha", options.alpha);
-  const Number beta = parse_scalar("--beta", options.beta.value_or(options.c ? "1" : "0"));
+  const Number alpha = io::parse_scalar("--alpha", options.alpha);
+  const Number beta = io::parse_scalar("--beta", options.beta.value_or(options.c ? "1" : "0"));
   if (beta != 0.0 && !options.c) refuse("--beta needs --c, the matrix that it scales");
 
   const auto read = [&](const std::string& source) {

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "io/matrix_file.hpp"
 #include "io/number_text.hpp"
+#include "io/option_text.hpp"
 
 namespace gemmsmith::cli {
 namespace {
@@ -23,13 +24,13 @@ void refuse_layout_flags(const ProductOptions& product) {
 }
 
 Accuracy accuracy_of(const ProductOptions& product) {
-  return io::about_file("--accuracy", [&] { return core::parse_accuracy(product.accuracy); });
+  return io::parse_accuracy("--accuracy", product.accuracy);
 }
 
 std::vector<Accuracy> accuracies_of(const ProductOptions& product) {
   std::vector<Accuracy> accuracies;
   for (const std::string_view text : core::split(product.accuracy, ',')) {
-    accuracies.push_back(io::about_file("--accuracy", [&] { return core::parse_accuracy(text); }));
+    accuracies.push_back(io::parse_accuracy("--accuracy", text));
   }
   return accuracies;
 }

@@ -4,9 +4,10 @@
 #include "cli/commands.hpp"
 #include "cli/run_summary.hpp"
 #include "core/atomic_file.hpp"
+#include "core/error.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
-#include "io/matrix_file.hpp"
+#include "io/option_text.hpp"
 
 #include <cstdlib>
 #include <cstring>
@@ -81,8 +82,7 @@ Json run_and_count(const RunOptions& options, bool prints_to_stderr, Ending& end
 int run_with_blas(const CommonOptions& common, const RunOptions& options) {
   if (!common.device.empty()) ::setenv("GEMMSMITH_DEVICE", common.device.c_str(), /*overwrite=*/1);
   if (options.accuracy) {
-    const Accuracy accuracy =
-        io::about_file("--accuracy", [&] { return core::parse_accuracy(*options.accuracy); });
+    const Accuracy accuracy = io::parse_accuracy("--accuracy", *options.accuracy);
     ::setenv("GEMMSMITH_ACCURACY", core::to_string(accuracy).c_str(), /*overwrite=*/1);
   }
   preload(find_adapter());

@@ -1,9 +1,9 @@
 #include "adapters/mpi/options.hpp"
 
 #include "adapters/mpi/world.hpp"
+#include "core/error.hpp"
 #include "core/text.hpp"
-#include "io/matrix_file.hpp"
-#include "io/number_text.hpp"
+#include "io/option_text.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -11,14 +11,6 @@ namespace gemmsmith::mpi {
 namespace {
 
 using core::refuse;
-
-std::complex<double> parse_scalar(std::string_view flag, const std::string& text) {
-  // A comma here is more likely a decimal mark than one between thousands.
-  const auto value = core::contains(text, ",") ? std::nullopt : io::parse_complex(text, '.');
-  if (!value)
-    refuse("{} is '{}', but must be a number such as -0.5 or 1+2j", flag, core::excerpt(text));
-  return *value;
-}
 
 Type parse_type(const std::string& text) {
   for (const Type type : {Type::f32, Type::f64, Type::c64, Type::c128}) {
@@ -38,10 +30,6 @@ Grid parse_grid(const std::string& text) {
   return {.rows = static_cast<int>(rows), .cols = static_cast<int>(cols)};
 }
 
-Accuracy parse_accuracy(std::string_view setting, const std::string& text) {
-  return io::about_file(setting, [&text] { return core::parse_accuracy(text); });
-}
-
 void add_options(CLI::App& command, Options& options) {
   using Text = const std::string&;
   const auto add = [&command](const char* flag, const std::function<void(Text)>& take,
@@ -53,10 +41,10 @@ void add_options(CLI::App& command, Options& options) {
   add("-o,--output", [&](Text path) { options.output = path; }, "Likewise")->required();
   add("--c", [&](Text path) { options.c = path; }, "The matrix that beta scales");
   add(
-      "--alpha", [&](Text text) { options.alpha = parse_scalar("--alpha", text); },
+      "--alpha", [&](Text text) { options.alpha = io::parse_scalar("--alpha", text); },
       "Real, or complex as in 1+2j (default: 1)");
   add(
-      "--beta", [&](Text text) { options.beta = parse_scalar("--beta", text); },
+      "--beta", [&](Text text) { options.beta = io::parse_scalar("--beta", text); },
       "Likewise (default: 1 with --c, else 0)");
   command.add_flag_callback("--trans-a", [&] { options.trans_a = true; }, "A is stored transposed");
   command.add_flag_callback("--trans-b", [&] { options.trans_b = true; }, "B is stored transposed");
@@ -64,7 +52,7 @@ void add_options(CLI::App& command, Options& options) {
       "--dtype", [&](Text text) { options.type = parse_type(text); },
       "f32, f64, c64 or c128 (default: the widest of the inputs)");
   add(
-      "--accuracy", [&](Text text) { options.accuracy = parse_accuracy("--accuracy", text); },
+      "--accuracy", [&](Text text) { options.accuracy = io::parse_accuracy("--accuracy", text); },
       "Of each local product: full (the default), strict, or a tolerance such as 1e-3");
   add(
       "--device", [&](Text text) { options.device = text; },
@@ -100,7 +88,7 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
   if (!options.c && options.beta != 0.0) refuse("--beta needs --c, the matrix that it scales");
   if (const auto text = core::environment("GEMMSMITH_ACCURACY");
       text && command.count("--accuracy") == 0) {
-    options.accuracy = parse_accuracy("GEMMSMITH_ACCURACY", *text);
+    options.accuracy = io::parse_accuracy("GEMMSMITH_ACCURACY", *text);
   }
   return options;
 }
