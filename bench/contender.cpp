@@ -122,16 +122,16 @@ void Contender::spoil(int copies) {
 }
 
 tune::Verdict Contender::judge(Accuracy accuracy) {
-  if (rotation_.is_from_host) return reference().judge(result_.bytes(), accuracy);
+  if (rotation_.is_from_host) return reference().judge(result_.bytes(), accuracy, error_growth());
   const std::size_t bytes = workload().c_bytes();
   tune::RawBytes other(bytes);
   c_->read(0, result_.bytes());
-  tune::Verdict verdict = reference().judge(result_.bytes(), accuracy);
+  tune::Verdict verdict = reference().judge(result_.bytes(), accuracy, error_growth());
   const std::size_t written = std::min(calls_, static_cast<std::size_t>(rotation_.copies));
   for (std::size_t copy = 1; copy < written && verdict.correct; ++copy) {
     c_->read(copy * pitch_of(bytes), other.bytes());
     if (std::memcmp(other.bytes().data(), result_.bytes().data(), bytes) != 0) {
-      verdict = reference().judge(other.bytes(), accuracy);
+      verdict = reference().judge(other.bytes(), accuracy, error_growth());
     }
   }
   return verdict;

@@ -57,6 +57,7 @@ struct DeviceUse {
 
 struct SelfReport {
   Precision precision = Precision::f32;
+  Algorithm algorithm = Algorithm::classical;
   std::optional<double> error_estimate;
   std::optional<double> weights_error{}; ///< of a compressed B
   std::vector<DeviceUse> devices{};
@@ -111,6 +112,9 @@ class Contender {
 
   /// What its results must match.
   [[nodiscard]] virtual const tune::Reference& reference() const { return *rotation_.reference; }
+
+  /// As in tune::Reference::judge.
+  [[nodiscard]] virtual double error_growth() const { return 1; }
 
   virtual void begin_run() {}
   virtual void enqueue(Place a, Place b, Place c) = 0;

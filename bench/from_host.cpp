@@ -16,7 +16,9 @@ class StreamingContender final : public Contender {
 
   [[nodiscard]] std::optional<SelfReport> report() const override {
     if (!latest_) return std::nullopt;
-    SelfReport made{.precision = latest_->precision(), .error_estimate = latest_->error_estimate()};
+    SelfReport made{.precision = latest_->precision(),
+                    .algorithm = latest_->algorithm(),
+                    .error_estimate = latest_->error_estimate()};
     for (std::size_t device = 0; device < context_.device_count(); ++device) {
       made.devices.push_back(
           {.name = context_.device_name(device),

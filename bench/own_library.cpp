@@ -4,6 +4,7 @@
 #include "api/handles.hpp"
 #include "execute/validate.hpp"
 
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -46,8 +47,10 @@ class OwnLibrary final : public Library {
 
 OwnContender::OwnContender(const Rotation& rotation, const Context& context, const Usage& usage)
     : OpenclContender(rotation, context.raw()->engine.queue()), context_(context), usage_(usage),
-      copies_(rotation.copies),
-      options_{.activation = usage.variant.epilogue.activation, .accuracy = usage.accuracy} {
+      copies_(rotation.copies), options_{.activation = usage.variant.epilogue.activation,
+                                         .accuracy = usage.accuracy,
+                                         .algorithm = usage.method.algorithm,
+                                         .levels = usage.method.levels} {
   const core::Epilogue& epilogue = usage.variant.epilogue;
   if (usage.variant.weights.bits > 0) {
     weights_ = &rotation.weights->get(context, usage.variant);
@@ -64,6 +67,7 @@ OwnContender::OwnContender(const Rotation& rotation, const Context& context, con
 std::optional<SelfReport> OwnContender::report() const {
   if (!latest_) return std::nullopt;
   return SelfReport{.precision = latest_->precision(),
+                    .algorithm = latest_->algorithm(),
                     .error_estimate = latest_->error_estimate(),
                     .weights_error = weights_ != nullptr
                                          ? std::optional{weights_->copies.front().error()}
@@ -91,6 +95,13 @@ core::Problem OwnContender::problem() {
 const tune::Reference& OwnContender::reference() const {
   if (weights_ != nullptr) return weights_->reference;
   return fused_reference_ ? *fused_reference_ : OpenclContender::reference();
+}
+
+double OwnContender::error_growth() const {
+  const auto [algorithm, levels] = usage_.method;
+  // A tolerance holds whatever the algorithm.
+  if (algorithm != Algorithm::strassen || usage_.accuracy.tolerance()) return 1;
+  return std::pow(plan::error_growth_per_level, levels > 0 ? levels : int{GEMMSMITH_MAX_LEVELS});
 }
 
 void OwnContender::enqueue(Place a, Place b, Place c) {

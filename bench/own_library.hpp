@@ -18,6 +18,7 @@ using PlanSource = std::function<Replay(const core::Problem&, Index scratch_budg
 /// One way to call gemmsmith.
 struct Usage {
   Accuracy accuracy;
+  core::Method method{};
   tune::Variant variant{};
   bool packs_b = false;     ///< by pack(), before the timing
   PlanSource plan_source{}; ///< without one, the planner chooses
@@ -37,6 +38,7 @@ class OwnContender final : public OpenclContender {
 
  protected:
   [[nodiscard]] const tune::Reference& reference() const override;
+  [[nodiscard]] double error_growth() const override;
   void enqueue(Place a, Place b, Place c) override;
 
  private:

@@ -33,6 +33,7 @@ class Rig {
   Rig(const core::Subject& subject, const Context& context)
       : subject_(subject),
         usage_{.accuracy = accuracy_for(subject),
+               .method = {.algorithm = Algorithm::classical},
                .variant = {.epilogue = subject.epilogue, .weights = subject.weights}},
         fixture_(tune::case_of(subject)), contender_(fixture_.rotation(), context, usage_) {}
 

@@ -1,6 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gemmsmith_cli ${sources})
 target_link_libraries(gemmsmith_cli PRIVATE gemmsmith_bench gemmsmith_train CLI11::CLI11)
+# Nothing here is hot, and CLI11 and JSON take long to optimise.
+target_compile_options(gemmsmith_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(gemmsmith_cli PROPERTIES OUTPUT_NAME gemmsmith)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(gemmsmith_cli PRIVATE GEMMSMITH_BIN_TO_LIB="${bin_to_lib}")

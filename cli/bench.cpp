@@ -59,7 +59,8 @@ std::vector<tune::Case> gather_cases(const ProductOptions& product, const BenchO
   }
   for (const std::string& shape : shapes)
     cases.push_back(case_of(product, core::parse_shape(shape)));
-  for (const tune::Case& spec : cases) {
+  for (tune::Case& spec : cases) {
+    spec.fill = options.fill;
     if (options.host) {
       bench::check_fits_host(spec);
     } else {
@@ -90,8 +91,6 @@ bench::PlanSource saved_plan(const std::string& path, Accuracy accuracy,
 
 bench::PlanSource named_kernel(const std::string& text, Accuracy accuracy,
                                const core::DeviceTraits& device) {
-  // A slip in the text should stop the run before anything is timed.
-  kernels::parse_kernel(text, Type::f32, device);
   return [=](const core::Problem& whole, core::Index budget) {
     const core::Problem problem = plan::attempt_with(text, whole, accuracy, device);
     const kernels::Kernel kernel = kernels::parse_kernel(text, problem, device);
@@ -127,7 +126,27 @@ std::string own_name(Accuracy accuracy, std::span<const Accuracy> all) {
   return all.size() > 1 ? "gemmsmith " + core::to_string(accuracy) : "gemmsmith";
 }
 
-/// For each accuracy: the bare product, and then whatever was asked for.
+/// As in " strassen/2".
+std::string suffix_of(const core::Method& method) {
+  return fmt::format(" {}{}", core::name_of(method.algorithm),
+                     method.levels > 0 ? fmt::format("/{}", method.levels) : "");
+}
+
+/// Those that suit `accuracy`. One that suits none of `all` is refused.
+std::vector<core::Method> methods_for(const ProductOptions& product, Accuracy accuracy,
+                                      std::span<const Accuracy> all) {
+  const Accuracy loosest = std::ranges::max(all, {}, &Accuracy::tolerance);
+  std::vector<core::Method> methods = methods_of(product);
+  for (const core::Method& method : methods)
+    core::check_method(method, types_of(product).operand, loosest);
+  std::erase_if(methods, [&](const core::Method& method) {
+    return method.algorithm == Algorithm::low_rank && !accuracy.tolerance();
+  });
+  return methods;
+}
+
+/// For each accuracy: the algorithms that were named, the bare product as the library chooses to
+/// compute it, and then whatever else was asked for.
 Field own_field(const runtime::Queue& queue, const ProductOptions& product,
                 const BenchOptions& options, bool reproducible) {
   const core::DeviceTraits& device = queue.device.traits;
@@ -140,17 +159,30 @@ Field own_field(const runtime::Queue& queue, const ProductOptions& product,
       field.libraries.push_back(bench::own_library(
           fmt::format("{}{}{}", name, suffix_of(usage.variant), detail), queue, usage));
     };
+    for (const core::Method& method : methods_for(product, accuracy, accuracies)) {
+      for (const tune::Variant& variant : variants_of(product))
+        add(suffix_of(method), {.accuracy = accuracy, .method = method, .variant = variant});
+    }
     field.bare.push_back(field.libraries.size());
     add("", {.accuracy = accuracy});
     if (options.packed) add(" packed", {.accuracy = accuracy, .packs_b = true});
     for (const tune::Variant& variant : variants_of(product)) {
-      const auto replay = [&](const std::string& what, const bench::PlanSource& source) {
-        add(' ' + what, {.accuracy = accuracy, .variant = variant, .plan_source = source});
+      const auto replay = [&](const std::string& what, Algorithm algorithm,
+                              const bench::PlanSource& source) {
+        add(' ' + what, {.accuracy = accuracy,
+                         .method = {.algorithm = algorithm},
+                         .variant = variant,
+                         .plan_source = source});
       };
       if (variant != tune::Variant{}) add("", {.accuracy = accuracy, .variant = variant});
-      for (const std::string& text : options.kernels)
-        replay(text, named_kernel(text, accuracy, device));
-      if (const auto& path = options.plan_file) replay(*path, saved_plan(*path, accuracy, device));
+      for (const std::string& text : options.kernels) {
+        // A slip in the text stops the run here, before anything is timed.
+        const Algorithm algorithm =
+            kernels::parse_kernel(text, Type::f32, device).family->algorithm();
+        replay(text, algorithm, named_kernel(text, accuracy, device));
+      }
+      if (const auto& path = options.plan_file)
+        replay(*path, Algorithm::classical, saved_plan(*path, accuracy, device));
     }
   }
   field.first_peer = field.libraries.size();

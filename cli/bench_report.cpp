@@ -43,6 +43,11 @@ Json devices_of(const Measurement& measurement) {
   return devices;
 }
 
+/// Whether its speed counts the classical product's operations, of which it did fewer.
+bool is_effective(const Measurement& measurement) {
+  return measurement.report && core::saves_work(measurement.report->algorithm);
+}
+
 Json to_row(const tune::Case& spec, const Measurement& measurement) {
   const auto& report = measurement.report;
   const auto& [epilogue, weights] = measurement.variant;
@@ -59,13 +64,18 @@ Json to_row(const tune::Case& spec, const Measurement& measurement) {
           {"bias", epilogue.bias ? Json(bias) : Json()},
           {"activation", core::name_of(epilogue.activation)},
           {"weights", weights.bits > 0 ? Json(tune::name_of(weights)) : Json()},
+          {"density", spec.fill.density},
+          {"rank", spec.fill.rank > 0 ? Json(spec.fill.rank) : Json()},
+          {"noise", spec.fill.noise},
           {"accuracy", to_json(measurement.accuracy)},
           {"precision", report ? Json(core::name_of(report->precision)) : Json()},
+          {"algorithm", core::name_of(report ? report->algorithm : Algorithm::classical)},
           {"library", measurement.library},
           {"from_host", measurement.is_from_host},
           {"plan", measurement.plan},
           {"devices", devices_of(measurement)},
           {"gflops", to_json(gflops(spec, measurement))},
+          {"gflops_effective", is_effective(measurement)},
           {"gbytes_per_second", to_json(gbytes_per_second(spec, measurement))},
           {"seconds", measurement.timing.seconds},
           {"cv", measurement.timing.cv},
@@ -76,7 +86,7 @@ Json to_row(const tune::Case& spec, const Measurement& measurement) {
 }
 
 std::string plan_and_remarks(const Measurement& measurement) {
-  std::string text = measurement.plan;
+  std::string text = (is_effective(measurement) ? "effective GFLOPS, by " : "") + measurement.plan;
   const auto& report = measurement.report;
   if (report && measurement.accuracy.tolerance()) {
     text += ", " + describe(report->precision, report->error_estimate);

@@ -3,14 +3,19 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "plan/attempts.hpp"
 #include "plan/choice.hpp"
 
 namespace gemmsmith::cli {
 
 struct Choice {
   core::DeviceTraits device;
-  core::Problem
-      problem; ///< as a call first attempts it; of a batch, the part that one launch takes
+  core::Shape shape;
+  /// As a call first attempts it. Of a batch it is the part that one launch takes, and of a
+  /// recursion a leaf.
+  core::Problem problem;
+  plan::Attempts attempts;
+  std::optional<plan::Recursion> recursion;
   core::Index batch = 1; ///< the products in all
   std::shared_ptr<const plan::Knowledge> knowledge;
   /// It has its candidates even where a measurement decided. With --kernel it has that one's plan.

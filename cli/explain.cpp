@@ -38,6 +38,8 @@ std::string reason(const plan::Choice& chosen, bool was_asked_for) {
     return fmt::format("{} {}{}", what, tuned_where(*precedent),
                        chosen.needs_proof ? "; it must pass a probe before its first use" : "");
   }
+  if (chosen.plan.steps.front().kernel.family->algorithm() == Algorithm::sparse)
+    return "--algorithm asked for it";
   if (candidates.size() == 1) return "it is the only plan within the device's limits";
   if (chosen.basis == Basis::model && chosen.selection) {
     return fmt::format("the learned model ranks it first of the {} that it weighed",
@@ -97,6 +99,20 @@ void print_precision(Precision precision, const core::Problem& problem, Accuracy
   }
 }
 
+/// What depends on the operands' values, and so can only be foreseen as a condition.
+void print_conditions(const Choice& choice) {
+  const auto& [sparse_below, low_rank, strassen] = choice.attempts;
+  if (choice.problem.skips_zeros) {
+    fmt::print("\nZeros       are skipped; the speeds below are for an A that has none");
+  } else if (sparse_below > 0) {
+    fmt::print("\nInstead     sparse, if under {:.2g}% of a sample of A is not zero",
+               100 * sparse_below);
+  }
+  if (low_rank.most > 0)
+    fmt::print("\nInstead     low-rank, if a rank of about {} or less is enough",
+               low_rank.hopeless);
+}
+
 void print_steps(const plan::Plan& plan) {
   for (const auto& [kernel, region, panel, repair] : plan.steps) {
     fmt::print("  C[{}:{}, {}:{}] by {}", region.start.m, region.start.m + region.size.m,
@@ -112,7 +128,9 @@ void print_steps(const plan::Plan& plan) {
 int explain(const CommonOptions& common, const ProductOptions& product,
             const PlanOptions& options) {
   const Choice choice = choose_plan(common, product, options);
-  const auto& [device, problem, batch, knowledge, chosen] = choice;
+  const core::DeviceTraits& device = choice.device;
+  const core::Problem& problem = choice.problem;
+  const plan::Choice& chosen = choice.chosen;
   const std::string why = reason(chosen, options.kernel.has_value());
   const core::Index scratch = plan::scratch_bytes(chosen.plan, problem, device);
   const auto& [family, config] = chosen.plan.steps.front().kernel;
@@ -128,6 +146,8 @@ int explain(const CommonOptions& common, const ProductOptions& product,
     Json json = to_json(choice, product);
     json.update({{"precision", core::name_of(precision)},
                  {"typical_error", to_json(typical_error(problem))},
+                 {"sparse_below", std::min(choice.attempts.sparse_below, 1.0)},
+                 {"most_rank", choice.attempts.low_rank.most},
                  {"plan", plan::to_json(chosen.plan)},
                  {"scratch_bytes", scratch},
                  {"predicted_gflops", gflops(problem, chosen.seconds)},
@@ -143,6 +163,7 @@ int explain(const CommonOptions& common, const ProductOptions& product,
   fmt::print("{}\n\nPlan\n", heading(choice, product));
   print_steps(chosen.plan);
   print_precision(precision, problem, accuracy_of(product));
+  print_conditions(choice);
   fmt::print(
       "\nScratch     {}\nPredicted   {:.1f} GFLOPS, {:.3g} ms\nWhy         {}\nConfidence  {}\n",
       scratch > 0 ? core::format_byte_size(scratch) : "none", gflops(problem, chosen.seconds),

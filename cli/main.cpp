@@ -48,6 +48,7 @@ CLI::App& add_plan_command(CLI::App& app, const char* name, const char* help, Op
   CLI::App& command = add_command(app, name, help, all.common);
   command.add_option("shape", all.plan.shape, "MxNxK: A is M by K, and B is K by N")->required();
   add_product_options(command, all.product, "f32");
+  add_method_options(command, all.product);
   add_reproducible(command, all.common);
   command.add_option("--kernel", all.plan.kernel, "Plan with this one, as in tiled:tile_k=16");
   command

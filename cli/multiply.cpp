@@ -36,6 +36,7 @@ struct Job {
 struct Outcome {
   std::string plan = "nothing to do";
   Precision precision = Precision::f32;
+  Algorithm algorithm = Algorithm::classical;
   std::optional<double> error_estimate{}, weights_error{};
   std::vector<double> shares{}; ///< of each device
 };
@@ -159,10 +160,13 @@ PreparedOperand compress_b(const Context& context, Operand& b, const core::Compr
 Outcome run(const Context& context, Job& job, Operand& result, const ProductOptions& product,
             const MultiplyOptions& options) {
   const core::Compression weights = compression_of(product, job.types);
+  const core::Method method = method_of(product);
   GemmOptions gemm_options{.alpha = job.alpha,
                            .beta = job.beta,
                            .activation = epilogue_of(product, job.types).activation,
                            .accuracy = accuracy_of(product),
+                           .algorithm = method.algorithm,
+                           .levels = method.levels,
                            .progress = progress_bar("multiplying")};
   std::vector<double> shares(context.device_count());
   // A stack of empty matrices may be too long to list.
@@ -183,6 +187,7 @@ Outcome run(const Context& context, Job& job, Operand& result, const ProductOpti
     shares[device] = done.share(device);
   return {.plan = done.plan(),
           .precision = done.precision(),
+          .algorithm = done.algorithm(),
           .error_estimate = done.error_estimate(),
           .weights_error = compressed ? std::optional{compressed->error()} : std::nullopt,
           .shares = shares};
@@ -221,6 +226,7 @@ Json report_of(const Job& job, const io::Matrix& result, const Outcome& outcome,
           {"out_dtype", core::name_of(job.types.output)},
           {"accuracy", to_json(accuracy)},
           {"precision", core::name_of(outcome.precision)},
+          {"algorithm", core::name_of(outcome.algorithm)},
           {"error_estimate", to_json(outcome.error_estimate)},
           {"weights_error", to_json(outcome.weights_error)},
           {"plan", outcome.plan}};
@@ -252,6 +258,7 @@ std::string describe_devices(const Context& context, const Outcome& outcome) {
 int multiply(const CommonOptions& common, const ProductOptions& product,
              const MultiplyOptions& options) {
   const Accuracy accuracy = accuracy_of(product);
+  const core::Method method = method_of(product);
   const ContextOptions settings =
       context_options(options.memory_limit, options.split, common.reproducible);
   handle_signals();
@@ -260,6 +267,7 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
   const auto watcher = io::limit_resident_pages();
 
   Job job = read_job(product, options, file ? file->folder() : temporary_folder());
+  core::check_method(method, job.types.operand, accuracy);
   Operand result = make_result(job, file, common.json);
   convert_operands(job);
   const Context context(common.device, settings);
@@ -295,6 +303,10 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
   }
   if (outcome.weights_error) {
     tell(fmt::format("compressed B with a relative error of {:.1e}", *outcome.weights_error));
+  }
+  if (core::saves_work(method.algorithm) && outcome.algorithm != method.algorithm) {
+    tell(fmt::format("{} did not suit these operands, so the product is classical",
+                     core::name_of(method.algorithm)));
   }
   if (accuracy.tolerance())
     tell("multiplied " + describe(outcome.precision, outcome.error_estimate));

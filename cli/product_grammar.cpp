@@ -1,5 +1,8 @@
 #include "cli/product_grammar.hpp"
 
+#include "core/text.hpp"
+#include "io/number_text.hpp"
+
 #include <map>
 #include <set>
 
@@ -85,7 +88,41 @@ CLI::IsMember one_of(std::span<const std::string_view> names) {
   return CLI::IsMember(std::vector<std::string>(names.begin(), names.end()));
 }
 
+CLI::Option* add_algorithm_option(CLI::App& command, ProductOptions& product,
+                                  const std::map<std::string, Algorithm>& choices,
+                                  const std::string& help) {
+  return command
+      .add_option_function<std::vector<std::string>>(
+          "--algorithm",
+          [&product, choices](const std::vector<std::string>& names) {
+            for (const std::string& name : names) product.algorithms.push_back(choices.at(name));
+          },
+          help)
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(choices));
+}
+
+/// CLI::Range lets NaN through.
+std::string unless_fraction(const std::string& text) {
+  const auto value = io::parse_number(text, '.');
+  if (value && *value >= 0 && *value <= 1) return {};
+  return "must be a number from 0 to 1, not " + core::excerpt(text);
+}
+
 } // namespace
+
+void add_method_options(CLI::App& command, ProductOptions& product) {
+  add_algorithm_option(
+      command, product, by_name(core::all_algorithms),
+      "Runs at any accuracy (default: auto, which only a tolerance lets be other than classical)");
+  command
+      .add_option("--levels", product.levels,
+                  "How often strassen halves (default: as often as pays)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, int{GEMMSMITH_MAX_LEVELS}));
+}
 
 void add_product_options(CLI::App& command, ProductOptions& product,
                          const std::string& default_type) {
@@ -111,6 +148,7 @@ void add_multiply_options(CLI::App& command, ProductOptions& product, MultiplyOp
   command.add_flag("--conj-a", options.conj_a, "Use the complex conjugate of A");
   command.add_flag("--conj-b", options.conj_b, "Use the complex conjugate of B");
   add_arithmetic_options(command, product, "the widest of the inputs");
+  add_method_options(command, product);
   add_choice(command, "--decimal", options.decimal,
              std::map<std::string, char>{{"point", '.'}, {"comma", ','}},
              "The decimal mark of text files that leave it in doubt");
@@ -129,6 +167,18 @@ void add_bench_options(CLI::App& command, ProductOptions& product, BenchOptions&
       ->allow_extra_args(false);
   add_product_options(command, product, "f32");
   command.get_option("--accuracy")->description(several_accuracies);
+  add_method_options(command, product);
+  command.get_option("--algorithm")->description("Also time these, separated by commas");
+  CLI::Option* const density = command
+                                   .add_option("--density", options.fill.density,
+                                               "The share of A that is not zero (default: 1)")
+                                   ->check(unless_fraction);
+  CLI::Option* const rank = command.add_option("--rank", options.fill.rank, "Give A this rank")
+                                ->check(CLI::Range(core::Index{1}, core::max_extent))
+                                ->excludes(density);
+  command.add_option("--noise", options.fill.noise, "Add noise of this relative size to such an A")
+      ->check(unless_fraction)
+      ->needs(rank);
   command
       .add_option("--peers", options.peers, "Separated by commas (default: all that are present)")
       ->delimiter(',')
@@ -149,7 +199,8 @@ void add_bench_options(CLI::App& command, ProductOptions& product, BenchOptions&
                      "The JSON of clblast_tuner_xgemm, as one more candidate for tuned CLBlast");
   CLI::Option* const host = command.add_flag(
       "--host", options.host, "Time calls from operands in host memory to a result there");
-  host->excludes("--kernel", "--plan", "--packed", "--weights", "--bias", "--activation");
+  host->excludes("--kernel", "--plan", "--packed", "--weights", "--bias", "--activation",
+                 "--algorithm");
   command
       .add_option("--memory-limit", options.memory_limit,
                   "The most memory that streaming may use on each device, as in 256M")
@@ -170,6 +221,10 @@ void add_tune_options(CLI::App& command, ProductOptions& product, TuneOptions& o
                   "For each shape (default: 240 within 55 s; 100 in a replay)")
       ->check(CLI::Range(1, 100000));
   command.add_option("--report", options.report, "A folder in which to write tune.html");
+  exclude_others(command,
+                 *add_algorithm_option(command, product, by_name(std::array{Algorithm::strassen}),
+                                       "Find the size from which it pays, and tune no kernel"),
+                 {"--json", "--device", "--dtype", "--accuracy", "--time"});
   exclude_others(
       command,
       *command.add_option("--replay", options.replay,

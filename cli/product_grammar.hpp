@@ -14,6 +14,9 @@ void add_product_options(CLI::App& command, ProductOptions& product,
                          const std::string& default_type);
 
 /// Each adds the product's options too.
+/// --algorithm and --levels.
+void add_method_options(CLI::App& command, ProductOptions& product);
+
 void add_multiply_options(CLI::App& command, ProductOptions& product, MultiplyOptions& options);
 void add_bench_options(CLI::App& command, ProductOptions& product, BenchOptions& options);
 void add_tune_options(CLI::App& command, ProductOptions& product, TuneOptions& options);

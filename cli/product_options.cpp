@@ -5,6 +5,8 @@
 #include "io/number_text.hpp"
 #include "io/option_text.hpp"
 
+#include <algorithm>
+
 namespace gemmsmith::cli {
 namespace {
 
@@ -33,6 +35,28 @@ std::vector<Accuracy> accuracies_of(const ProductOptions& product) {
     accuracies.push_back(io::parse_accuracy("--accuracy", text));
   }
   return accuracies;
+}
+
+std::vector<core::Method> methods_of(const ProductOptions& product) {
+  if (!product.levels.empty() && std::ranges::count(product.algorithms, Algorithm::strassen) == 0) {
+    core::refuse("--levels needs --algorithm strassen");
+  }
+  std::vector<core::Method> methods;
+  for (const Algorithm algorithm : product.algorithms) {
+    if (algorithm == Algorithm::automatic) continue;
+    const bool has_levels = algorithm == Algorithm::strassen && !product.levels.empty();
+    for (const int levels : has_levels ? product.levels : std::vector{0})
+      methods.push_back({.algorithm = algorithm, .levels = levels});
+  }
+  return methods;
+}
+
+core::Method method_of(const ProductOptions& product) {
+  if (product.algorithms.size() > 1 || product.levels.size() > 1) {
+    core::refuse("--algorithm and --levels take one value each; only bench takes several");
+  }
+  const std::vector<core::Method> methods = methods_of(product);
+  return methods.empty() ? core::Method{} : methods.front();
 }
 
 core::Types types_of(const ProductOptions& product, Type default_type) {

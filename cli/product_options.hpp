@@ -20,6 +20,8 @@ struct ProductOptions {
   Activation activation = Activation::none;
   std::vector<int> weight_bits; ///< only bench takes several
   std::optional<int> block;
+  std::vector<Algorithm> algorithms; ///< only bench takes several of these,
+  std::vector<int> levels;           ///< or of these
 
   bool operator==(const ProductOptions&) const = default;
 };
@@ -30,6 +32,10 @@ void refuse_layout_flags(const ProductOptions& product);
 /// Of --accuracy, which only bench lets be a list.
 Accuracy accuracy_of(const ProductOptions& product);
 std::vector<Accuracy> accuracies_of(const ProductOptions& product);
+
+/// Of --algorithm and --levels: none if the choice is left to the library.
+std::vector<core::Method> methods_of(const ProductOptions& product);
+core::Method method_of(const ProductOptions& product);
 
 /// Refuses an --out-dtype that the operands cannot have.
 core::Types types_of(const ProductOptions& product, Type default_type = Type::f32);
@@ -64,6 +70,7 @@ struct BenchOptions {
   std::optional<std::string> shapes_file, plan_file, clblast_file, memory_limit, split;
   std::optional<int> samples;
   int sample_ms = 50;
+  tune::Fill fill;
   bool packed = false, host = false;
 };
 

@@ -1,4 +1,5 @@
 #include "bench/shapes_file.hpp"
+#include "cli/crossovers.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/replay.hpp"
 #include "cli/tuning_output.hpp"
@@ -130,6 +131,7 @@ tune::Tuning tune_one(const core::Subject& subject, const std::string& label,
 int run_tune(const CommonOptions& common, const ProductOptions& product,
              const TuneOptions& options) {
   if (options.replay) return replay_recording(common, options, *options.replay);
+  if (!product.algorithms.empty()) return tune_crossovers(common, product, options.measuring);
   const Clock::time_point start = Clock::now();
   tune::TuningOptions each = tuning_options(options);
   const std::size_t device_index = runtime::find_device(common.device);

@@ -1,7 +1,7 @@
 # A family is a folder under kernels/ with a .cl file of its name.
-set(families wgmma mma tiled skinny direct cpu stream plain)
+set(families wgmma mma tiled skinny direct cpu stream sparse plain)
 list(TRANSFORM families REPLACE ".+" "\\0/\\0" OUTPUT_VARIABLE programs)
-list(APPEND programs common/pack projection/projection)
+list(APPEND programs common/pack projection/projection sum/sum)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS kernels/*/*.cl)
 set(embedder ${PROJECT_SOURCE_DIR}/cmake/EmbedKernel.cmake)
@@ -17,8 +17,9 @@ foreach(program IN LISTS programs)
   list(APPEND embedded_kernels ${header})
 endforeach()
 
-# The shipped models and winners are built in, so that the library has no files to find.
-file(GLOB shipped_files CONFIGURE_DEPENDS ../data/*.model.json ../data/*.winners.json)
+# The shipped models, winners and crossovers are built in, so that the library has no files to find.
+file(GLOB shipped_files CONFIGURE_DEPENDS ../data/*.model.json ../data/*.winners.json
+  ../data/*.crossovers.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped_files})
 list(LENGTH shipped_files shipped_count)
 foreach(path IN LISTS shipped_files)

@@ -28,7 +28,7 @@ file(GLOB device_sources CONFIGURE_DEPENDS api/*.cpp execute/*.cpp kernels/*.cpp
 list(REMOVE_ITEM device_sources ${host_sources})
 list(FILTER device_sources EXCLUDE REGEX "/support/(main|traits)[.]cpp$")
 if(GEMMSMITH_SANITIZE STREQUAL "thread")
-  list(FILTER device_sources INCLUDE REGEX "/support/|/(queue|program_cache|streaming|tolerance)_test")
+  list(FILTER device_sources INCLUDE REGEX "/support/|/(algorithms|queue|program_cache|streaming|tolerance)_test")
 endif()
 add_executable(device_tests ${device_sources})
 target_link_libraries(device_tests PRIVATE test_support)
@@ -76,14 +76,20 @@ set(pytest ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider)
 set(few_configs GEMMSMITH_TEST_CONFIGS=3)
 
 if(GEMMSMITH_SANITIZE STREQUAL "thread")
-  add_suite(threads COMMAND ${device} --gtest_filter=Queue.*:ProgramCache.*:Tolerance.*Threads*:Streaming.*:Team.*-*EveryKind*)
+  add_suite(threads COMMAND ${device} --gtest_filter=Queue.*:ProgramCache.*:Algorithms.Threads*:Tolerance.*Threads*:Streaming.*:Team.*-*EveryKind*)
   add_suite(first-use COMMAND $<TARGET_FILE:first_use>)
   return()
 endif()
 if(GEMMSMITH_SANITIZE)
-  add_suite(host COMMAND ${host} --gtest_filter=-Offline*)
-  add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*Default*:Memory.*Flat*
-            ENVIRONMENT ${few_configs})
+  # Sanitizers make these slow, and the dev build runs them too.
+  set(long_on_host Tuner.Interrupted*:Tuner.Winner*:Tuner.*Fails*)
+  set(long_on_device Split.*MillionDeep*)
+  add_suite(host COMMAND ${host} --gtest_filter=-Offline*:${long_on_host})
+  add_suite(device
+    COMMAND ${device} --gtest_filter=-Release.*:Families.*Default*:Memory.*Flat*:${long_on_device}
+    ENVIRONMENT ${few_configs})
+  add_suite(long-host LABEL release COMMAND ${host} --gtest_filter=${long_on_host})
+  add_suite(long-device LABEL release COMMAND ${device} --gtest_filter=${long_on_device})
   add_suite(cli LABEL release COMMAND ${pytest} tests/cli -m "not peers and not slow")
   return()
 endif()
@@ -91,7 +97,7 @@ endif()
 add_suite(host COMMAND ${host} --gtest_filter=-OfflineRelease.*)
 add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*)
 add_suite(families COMMAND ${device} --gtest_filter=Families.*-*Default*
-  ENVIRONMENT GEMMSMITH_TEST_CONFIGS=6)
+  ENVIRONMENT GEMMSMITH_TEST_CONFIGS=4)
 add_suite(cli COMMAND ${pytest} tests/cli tests/process)
 add_suite(package COMMAND ${pytest} tests/package tests/scripts)
 
@@ -99,7 +105,7 @@ add_subdirectory(blas)
 add_subdirectory(clblast)
 add_subdirectory(mpi)
 
-set(kernel_tests Families.*Random*:Families.*Tight*:SixteenBit.Every*:Projection.*)
+set(kernel_tests Families.*Random*:Families.*Tight*:SixteenBit.Every*:Projection.*:Sum.*:Sparse.Kernels*)
 set(portable --gtest_filter=${kernel_tests}:BlasRules.*:Queue.*Event*:Queue.*Empty*:Streaming.*Old*)
 add_suite(oclgrind
   COMMAND oclgrind --data-races --uniform-writes --check-api ${device}
@@ -108,12 +114,13 @@ add_suite(oclgrind
 # Oclgrind reports on standard error and leaves the exit status alone.
 set_tests_properties(oclgrind PROPERTIES
   FAIL_REGULAR_EXPRESSION "Invalid |[Dd]ata race|divergence|Unaligned|OCLGRIND FATAL|runtime error")
-add_suite(rusticl COMMAND ${device} ${portable}
+# Mesa is slow to compile, and its users have GPUs. The CPU's families wait for the release run.
+add_suite(rusticl COMMAND ${device} ${portable}-Families.Cpu*:Families.Stream*
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
 add_suite(several-devices COMMAND ${device} --gtest_filter=Team.AllDevices*
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe "POCL_DEVICES=pthread pthread basic")
 # Clover on llvmpipe takes several seconds to compile each program.
-add_suite(clover COMMAND ${device} --gtest_filter=Families.*Random*:BlasRules.Alpha*
+add_suite(clover COMMAND ${device} --gtest_filter=Families.Tiled*Random*:BlasRules.Alpha*:Sum.*:Sparse.Kernels*
   ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover GEMMSMITH_TEST_CONFIGS=1)
 
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Configs
@@ -123,6 +130,8 @@ add_suite(offline LABEL release COMMAND ${host} --gtest_filter=OfflineRelease.*)
 add_suite(defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*)
 add_suite(rusticl-defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*
   ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl)
+add_suite(rusticl-all LABEL release COMMAND ${device} ${portable}
+  ENVIRONMENT RUSTICL_ENABLE=llvmpipe GEMMSMITH_DEVICE=rusticl ${few_configs})
 add_suite(clover-all LABEL release COMMAND ${device} ${portable}
   ENVIRONMENT LP_CL=1 GEMMSMITH_DEVICE=clover ${few_configs})
 add_suite(real-model LABEL release

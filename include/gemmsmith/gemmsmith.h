@@ -70,8 +70,21 @@ typedef int32_t gemmsmith_accuracy;
 enum {
   GEMMSMITH_FULL = 0,     /* the element bound of docs/accuracy.md, by the fastest means */
   GEMMSMITH_STRICT = 1,   /* IEEE multiplies and adds in a fixed order */
-  GEMMSMITH_TOLERANCE = 2 /* a lower precision, if a check finds its error within `tolerance` */
+  GEMMSMITH_TOLERANCE = 2 /* any shortcut, if a check finds its error within `tolerance` */
 };
+
+/* How many multiplications a product takes; see docs/algorithms.md. One that is named runs at any
+ * accuracy, in the place of the classical product and of its element bound. */
+typedef int32_t gemmsmith_algorithm;
+enum {
+  GEMMSMITH_AUTOMATIC = 0, /* classical, unless a tolerance allows a faster one */
+  GEMMSMITH_CLASSICAL = 1,
+  GEMMSMITH_STRASSEN = 2, /* seven products of half the size in the place of eight */
+  GEMMSMITH_LOW_RANK = 3, /* through a thin basis of the result; it needs a tolerance */
+  GEMMSMITH_SPARSE = 4    /* only the rows of B that meet a non-zero of A */
+};
+
+enum { GEMMSMITH_MAX_LEVELS = 5 };
 
 typedef int32_t gemmsmith_side;
 enum { GEMMSMITH_LEFT = 1 /* as A */, GEMMSMITH_RIGHT = 2 /* as B */ };
@@ -173,7 +186,7 @@ typedef struct gemmsmith_gemm_options {
   /* Added before the activation: one row, for every row, or one column. NULL: none. */
   const gemmsmith_view* bias;
   gemmsmith_activation activation;
-  int32_t reserved; /* zero */
+  gemmsmith_algorithm algorithm;
   /* If not NULL, called about ten times a second while a call with host operands lasts. */
   gemmsmith_progress_handler progress;
   void* progress_user;
@@ -181,6 +194,10 @@ typedef struct gemmsmith_gemm_options {
    * told of still has the C that beta scales. Only for one product whose output is on the host. */
   gemmsmith_stored_handler stored;
   void* stored_user;
+  /* With GEMMSMITH_STRASSEN, how often to halve, up to GEMMSMITH_MAX_LEVELS. Zero: as often as
+   * pays, and at least once. */
+  int32_t levels;
+  int32_t reserved; /* zero */
 } gemmsmith_gemm_options;
 
 /* One product of a group. c_input and bias are as in the options, and may be NULL. */
@@ -209,6 +226,16 @@ typedef struct gemmsmith_compress_options {
   int32_t block;    /* steps of k that share a scale: 32, 64, 128 or 256 */
   int32_t reserved; /* zero */
 } gemmsmith_compress_options;
+
+typedef struct gemmsmith_factor_options {
+  size_t struct_size;
+  /* Events that must complete before the matrix is read. */
+  struct _cl_event* const* wait_for;
+  uint32_t wait_count;
+  /* Zero: the rank at which the factors would take half of the matrix's memory. */
+  int32_t max_rank;
+  double tolerance; /* the norm-wise relative error to stay within: above 0 and below 1 */
+} gemmsmith_factor_options;
 
 /* What a context's pool has allocated for one of its devices. Prepared operands are the caller's,
  * and not in it. */
@@ -283,8 +310,17 @@ GEMMSMITH_API gemmsmith_status gemmsmith_compress(gemmsmith_context* context,
                                                   const gemmsmith_view* matrix, gemmsmith_side side,
                                                   const gemmsmith_compress_options* options,
                                                   gemmsmith_operand** operand);
-/* The norm-wise relative error of the operand, against the matrix that it was made from. */
+/* Likewise, but keeps two thin matrices whose product is within the tolerance of `matrix`, for
+ * either side. The matrix must be f32 or f64. One that needs more than max_rank is refused. */
+GEMMSMITH_API gemmsmith_status gemmsmith_factor(gemmsmith_context* context,
+                                                const gemmsmith_view* matrix,
+                                                const gemmsmith_factor_options* options,
+                                                gemmsmith_operand** operand);
+/* The norm-wise relative error of the operand, against the matrix that it was made from. Of
+ * factors it is an estimate. */
 GEMMSMITH_API double gemmsmith_operand_error(const gemmsmith_operand* operand);
+/* The inner size of its factors; negative if it has none. */
+GEMMSMITH_API int64_t gemmsmith_operand_rank(const gemmsmith_operand* operand);
 /* The device memory that it holds. */
 GEMMSMITH_API uint64_t gemmsmith_operand_bytes(const gemmsmith_operand* operand);
 /* Work that is already queued goes on. Accepts NULL. */
@@ -301,6 +337,9 @@ GEMMSMITH_API struct _cl_event* gemmsmith_result_event(const gemmsmith_result* r
 GEMMSMITH_API const char* gemmsmith_result_plan(const gemmsmith_result* result);
 /* Of a call in several parts, the lowest. Zero for NULL. */
 GEMMSMITH_API gemmsmith_precision gemmsmith_result_precision(const gemmsmith_result* result);
+/* The one that gave the result, or any part of it; never GEMMSMITH_AUTOMATIC, except for NULL. It
+ * is the classical one where another gave up, missed the tolerance or found no room. */
+GEMMSMITH_API gemmsmith_algorithm gemmsmith_result_algorithm(const gemmsmith_result* result);
 /* The norm-wise relative error as the check estimated it: NaN if the result is not finite, and
  * negative if there was no check, as without a tolerance. */
 GEMMSMITH_API double gemmsmith_result_error_estimate(const gemmsmith_result* result);
@@ -341,6 +380,15 @@ static inline gemmsmith_compress_options gemmsmith_default_compress_options(void
   options.struct_size = sizeof options;
   options.bits = 8;
   options.block = 32;
+  return options;
+}
+
+/* A tolerance of 1e-3. */
+static inline gemmsmith_factor_options gemmsmith_default_factor_options(void) {
+  gemmsmith_factor_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
+  options.tolerance = 1e-3;
   return options;
 }
 

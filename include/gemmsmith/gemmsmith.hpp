@@ -158,6 +158,11 @@ class Result {
     return static_cast<Precision>(gemmsmith_result_precision(handle_.get()));
   }
 
+  /// The one that gave the result, which is the classical one where another gave way.
+  [[nodiscard]] Algorithm algorithm() const {
+    return static_cast<Algorithm>(gemmsmith_result_algorithm(handle_.get()));
+  }
+
   /// The norm-wise relative error, where a tolerance had it checked.
   [[nodiscard]] std::optional<double> error_estimate() const {
     const double estimate = gemmsmith_result_error_estimate(handle_.get());
@@ -195,6 +200,10 @@ struct GemmOptions {
   std::optional<ConstView> bias{};
   Activation activation = Activation::none;
   Accuracy accuracy = Accuracy::full;
+  /// One that is named runs at any accuracy, in the place of the classical product's error bound.
+  Algorithm algorithm = Algorithm::automatic;
+  /// With Algorithm::strassen, how often to halve. Zero: as often as pays, and at least once.
+  int levels = 0;
   /// cl_events that must complete before any operand is touched.
   std::span<_cl_event* const> wait_for{};
   /// Told what part of a call with host operands is done, from 0 to 1, about ten times a second and
@@ -229,6 +238,8 @@ inline gemmsmith_gemm_options raw_options(const GemmOptions& options) {
   raw.c_input = raw_or_null(options.c_input);
   raw.bias = raw_or_null(options.bias);
   raw.activation = static_cast<gemmsmith_activation>(options.activation);
+  raw.algorithm = static_cast<gemmsmith_algorithm>(options.algorithm);
+  raw.levels = options.levels;
   set_common_options(raw, options);
   return raw;
 }
@@ -295,6 +306,13 @@ class PreparedOperand {
   /// Norm-wise and relative, against the matrix that it was made from.
   [[nodiscard]] double error() const { return gemmsmith_operand_error(raw()); }
   [[nodiscard]] std::uint64_t bytes() const { return gemmsmith_operand_bytes(raw()); }
+
+  /// The inner size of its factors, if factor() made it.
+  [[nodiscard]] std::optional<std::int64_t> rank() const {
+    const std::int64_t rank = gemmsmith_operand_rank(raw());
+    return rank < 0 ? std::nullopt : std::optional{rank};
+  }
+
   [[nodiscard]] gemmsmith_operand* raw() const { return handle_.get(); }
 
  private:
@@ -337,6 +355,27 @@ inline PreparedOperand compress(const Context& context, const ConstView& matrix,
   gemmsmith_operand* operand = nullptr;
   detail::check(gemmsmith_compress(context.raw(), &matrix.raw(), static_cast<gemmsmith_side>(side),
                                    &raw, &operand));
+  return PreparedOperand{operand};
+}
+
+struct FactorOptions {
+  double tolerance = 1e-3; ///< norm-wise and relative
+  /// Zero: the rank at which the factors would take half of the matrix's memory.
+  int max_rank = 0;
+  /// cl_events that must complete before the matrix is read.
+  std::span<_cl_event* const> wait_for{};
+};
+
+/// Like pack, but keeps two thin matrices whose product is within the tolerance of `matrix`, for
+/// either side. Refuses a matrix that needs more than max_rank.
+inline PreparedOperand factor(const Context& context, const ConstView& matrix,
+                              const FactorOptions& options = {}) {
+  gemmsmith_factor_options raw = gemmsmith_default_factor_options();
+  raw.tolerance = options.tolerance;
+  raw.max_rank = options.max_rank;
+  detail::set_wait_list(raw, options.wait_for);
+  gemmsmith_operand* operand = nullptr;
+  detail::check(gemmsmith_factor(context.raw(), &matrix.raw(), &raw, &operand));
   return PreparedOperand{operand};
 }
 

@@ -65,6 +65,14 @@ class Accuracy {
   std::optional<double> tolerance_;
 };
 
+enum class Algorithm : gemmsmith_algorithm {
+  automatic = GEMMSMITH_AUTOMATIC,
+  classical = GEMMSMITH_CLASSICAL,
+  strassen = GEMMSMITH_STRASSEN,
+  low_rank = GEMMSMITH_LOW_RANK,
+  sparse = GEMMSMITH_SPARSE,
+};
+
 /// Of a product: A is on the left, and B on the right.
 enum class Side : gemmsmith_side { left = GEMMSMITH_LEFT, right = GEMMSMITH_RIGHT };
 

@@ -152,7 +152,14 @@ execute::Call read_options(const gemmsmith_gemm_options& options) {
            "_SILU, _SIGMOID or _TANH",
            options.activation);
   }
+  const auto algorithm = static_cast<Algorithm>(options.algorithm);
+  if (std::ranges::find(core::all_algorithms, algorithm) == core::all_algorithms.end()) {
+    refuse("algorithm is {}, but must be GEMMSMITH_AUTOMATIC, _CLASSICAL, _STRASSEN, _LOW_RANK or "
+           "_SPARSE",
+           options.algorithm);
+  }
   return {.accuracy = read_accuracy(options),
+          .method = {.algorithm = algorithm, .levels = options.levels},
           .alpha = {options.alpha.real, options.alpha.imag},
           .beta = {options.beta.real, options.beta.imag},
           .activation = activation,
@@ -283,6 +290,15 @@ read_compression(const gemmsmith_view* matrix, gemmsmith_side side,
       options != nullptr ? sized(options, "options") : gemmsmith_default_compress_options();
   check_reserved(chosen.reserved, "options");
   return {read_matrix(matrix, side, chosen), {.bits = chosen.bits, .block = chosen.block}};
+}
+
+std::pair<execute::Preparation, core::Index>
+read_factoring(const gemmsmith_view* matrix, const gemmsmith_factor_options* options) {
+  const gemmsmith_factor_options chosen =
+      options != nullptr ? sized(options, "options") : gemmsmith_default_factor_options();
+  execute::Preparation request = read_matrix(matrix, GEMMSMITH_LEFT, chosen);
+  request.accuracy = chosen.tolerance;
+  return {request, chosen.max_rank};
 }
 
 } // namespace gemmsmith::api

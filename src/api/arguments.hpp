@@ -32,4 +32,8 @@ std::pair<execute::Preparation, core::Compression>
 read_compression(const gemmsmith_view* matrix, gemmsmith_side side,
                  const gemmsmith_compress_options* options);
 
+/// With the most rank.
+std::pair<execute::Preparation, core::Index>
+read_factoring(const gemmsmith_view* matrix, const gemmsmith_factor_options* options);
+
 } // namespace gemmsmith::api

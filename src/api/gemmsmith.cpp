@@ -6,6 +6,7 @@
 #include "api/handles.hpp"
 #include "core/log.hpp"
 #include "execute/compression.hpp"
+#include "execute/factoring.hpp"
 #include "runtime/fork.hpp"
 #include "store/store.hpp"
 
@@ -188,6 +189,21 @@ gemmsmith_status gemmsmith_compress(gemmsmith_context* context, const gemmsmith_
   });
 }
 
+gemmsmith_status gemmsmith_factor(gemmsmith_context* context, const gemmsmith_view* matrix,
+                                  const gemmsmith_factor_options* options,
+                                  gemmsmith_operand** operand) {
+  return with_operand(context, operand, [&](execute::Team& team) {
+    const auto [request, max_rank] = api::read_factoring(matrix, options);
+    return execute::factor_operand(team, request, max_rank);
+  });
+}
+
+int64_t gemmsmith_operand_rank(const gemmsmith_operand* operand) {
+  if (operand == nullptr) return -1;
+  const auto& factors = operand->prepared.factors;
+  return factors ? factors->left.cols : -1;
+}
+
 double gemmsmith_operand_error(const gemmsmith_operand* operand) {
   return operand != nullptr ? operand->prepared.error : 0;
 }
@@ -226,12 +242,16 @@ cl_event gemmsmith_result_event(const gemmsmith_result* result) {
 
 const char* gemmsmith_result_plan(const gemmsmith_result* result) {
   if (result == nullptr) return "";
-  if (!result->completion.summary.empty()) return result->completion.summary.c_str();
-  return result->completion.plan ? result->completion.plan->summary.c_str() : "nothing to do";
+  const std::string& summary = summary_of(result->completion);
+  return summary.empty() ? "nothing to do" : summary.c_str();
 }
 
 gemmsmith_precision gemmsmith_result_precision(const gemmsmith_result* result) {
   return result != nullptr ? static_cast<gemmsmith_precision>(result->completion.precision) : 0;
+}
+
+gemmsmith_algorithm gemmsmith_result_algorithm(const gemmsmith_result* result) {
+  return result != nullptr ? static_cast<gemmsmith_algorithm>(result->completion.algorithm) : 0;
 }
 
 double gemmsmith_result_error_estimate(const gemmsmith_result* result) {

@@ -14,17 +14,17 @@ using enum ArchitectureId;
 // NOLINTBEGIN(modernize-use-designated-initializers)
 // clang-format off
 constexpr std::array<Architecture, 10> architectures{{
-  //                               units wave sched  f32  f64 matrix regs local memory launch loops
-  {cpu,           "cpu",               1,   1,    1,   0,   0,    0,    0,    0,     4,    10,     0},
-  {llvmpipe,      "llvmpipe",          1,   8,    1,   8,   4,    0,  256,   32,     4,   100, 65535},
-  {generic_gpu,   "generic-gpu",       1,  32,    2,  32,   1,    0,  128,   32,     4,    20,     0},
-  {polaris,       "polaris",           1,  64,    4,  64,   4,    0,  256,   64,     5,    10,     0},
-  {amd_gcn,       "amd-gcn",           1,  64,    4,  64,   4,    0,  256,   64,     5,    10,     0},
-  {amd_rdna,      "amd-rdna",          1,  32,    2,  64,   2,    0,  256,   64,     4,    10,     0},
-  {nvidia,        "nvidia",            1,  32,    4, 128,   2,  256,  256,   96,     5,     8,     0},
-  {nvidia_volta,  "nvidia-volta",      1,  32,    4,  64,  32, 1024,  256,   96,     7,     8,     0},
-  {nvidia_hopper, "nvidia-hopper",     1,  32,    4, 128,  64, 1024,  256,  228,    11,     8,     0},
-  {intel_gpu,     "intel-gpu",         8,  16,    8,  64,   2,    0,  224,   64,     6,    20,     0},
+  //                               units wave sched  f32  f64 matrix regs local memory cache launch loops
+  {cpu,           "cpu",               1,   1,    1,   0,   0,    0,    0,    0,     4,    5,    10,     0},
+  {llvmpipe,      "llvmpipe",          1,   8,    1,   8,   4,    0,  256,   32,     4,    4,   100, 65535},
+  {generic_gpu,   "generic-gpu",       1,  32,    2,  32,   1,    0,  128,   32,     4,    8,    20,     0},
+  {polaris,       "polaris",           1,  64,    4,  64,   4,    0,  256,   64,     5,   10,    10,     0},
+  {amd_gcn,       "amd-gcn",           1,  64,    4,  64,   4,    0,  256,   64,     5,   10,    10,     0},
+  {amd_rdna,      "amd-rdna",          1,  32,    2,  64,   2,    0,  256,   64,     4,    8,    10,     0},
+  {nvidia,        "nvidia",            1,  32,    4, 128,   2,  256,  256,   96,     5,   10,     8,     0},
+  {nvidia_volta,  "nvidia-volta",      1,  32,    4,  64,  32, 1024,  256,   96,     7,   14,     8,     0},
+  {nvidia_hopper, "nvidia-hopper",     1,  32,    4, 128,  64, 1024,  256,  228,    11,   40,     8,     0},
+  {intel_gpu,     "intel-gpu",         8,  16,    8,  64,   2,    0,  224,   64,     6,   12,    20,     0},
 }};
 // clang-format on
 // NOLINTEND(modernize-use-designated-initializers)

@@ -33,6 +33,7 @@ struct Architecture {
   int register_kib;         ///< per core
   int local_kib;            ///< per core
   int memory_bytes;         ///< per core and cycle
+  int cache_bytes;          ///< the same for rows that are gathered again and again
   int launch_microseconds;  ///< between queued launches
   int loop_limit;           ///< iterations after which a work-item's loops silently end; 0: none
 };

@@ -72,6 +72,11 @@ inline double memory_bandwidth(const DeviceTraits& device) {
          device.clock_mhz;
 }
 
+inline double cache_bandwidth(const DeviceTraits& device) {
+  return 1e6 * architecture(device.architecture).cache_bytes * core_count(device) *
+         device.clock_mhz;
+}
+
 inline double launch_seconds(const DeviceTraits& device) {
   return 1e-6 * architecture(device.architecture).launch_microseconds;
 }

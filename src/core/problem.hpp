@@ -100,6 +100,8 @@ struct Problem {
   bool repairs = false;
   Epilogue epilogue{};
   Batch batch{};
+  /// The rows of B that meet a zero of A need not be read. The output may then be column major.
+  bool skips_zeros = false;
 
   bool operator==(const Problem&) const = default;
 };

@@ -32,6 +32,28 @@ std::string to_string(Accuracy accuracy) {
   return tolerance ? fmt::format("{}", *tolerance) : std::string(name_of(accuracy.mode()));
 }
 
+void check_method(const Method& method, Type operand, Accuracy accuracy) {
+  const auto [algorithm, levels] = method;
+  if (levels < 0 || levels > GEMMSMITH_MAX_LEVELS) {
+    refuse("levels is {}, but must be from 0 to {}", levels, int{GEMMSMITH_MAX_LEVELS});
+  }
+  if (levels > 0 && algorithm != Algorithm::strassen) {
+    refuse("levels is {}, but only strassen has levels, and the algorithm is {}", levels,
+           name_of(algorithm));
+  }
+  if (algorithm == Algorithm::strassen && size_of(operand) < size_of(Type::f32)) {
+    refuse("A and B are {}, but strassen needs f32, f64, c64 or c128, since it adds their blocks",
+           name_of(operand));
+  }
+  if (algorithm != Algorithm::low_rank) return;
+  if (operand != Type::f32 && operand != Type::f64) {
+    refuse("A and B are {}, but low-rank needs f32 or f64", name_of(operand));
+  }
+  if (!accuracy.tolerance()) {
+    refuse("the accuracy is {}, but low-rank needs a tolerance, such as 1e-3", to_string(accuracy));
+  }
+}
+
 void check_kind(Type operand, std::string_view name, Type type) {
   if (is_complex(type) == is_complex(operand)) return;
   refuse("A is {} but {} is {}; it must be {} too", name_of(operand), name, name_of(type),

@@ -17,6 +17,9 @@ inline constexpr std::array all_activations{
     Activation::none, Activation::relu,    Activation::gelu, Activation::gelu_tanh,
     Activation::silu, Activation::sigmoid, Activation::tanh};
 inline constexpr std::array all_accuracies{Accuracy::full, Accuracy::strict};
+inline constexpr std::array all_algorithms{Algorithm::automatic, Algorithm::classical,
+                                           Algorithm::strassen, Algorithm::low_rank,
+                                           Algorithm::sparse};
 
 constexpr bool is_complex(Type type) { return type == Type::c64 || type == Type::c128; }
 
@@ -92,6 +95,33 @@ constexpr std::string_view name_of(Activation activation) {
 constexpr std::string_view name_of(Accuracy::Mode mode) {
   return mode == Accuracy::full ? "full" : "strict";
 }
+
+constexpr std::string_view name_of(Algorithm algorithm) {
+  switch (algorithm) {
+    case Algorithm::classical: return "classical";
+    case Algorithm::strassen: return "strassen";
+    case Algorithm::low_rank: return "low-rank";
+    case Algorithm::sparse: return "sparse";
+    case Algorithm::automatic: break;
+  }
+  return "auto";
+}
+
+/// Whether it names an algorithm with fewer multiplications than the classical one.
+constexpr bool saves_work(Algorithm algorithm) {
+  return algorithm != Algorithm::automatic && algorithm != Algorithm::classical;
+}
+
+/// The algorithm that a caller asks for.
+struct Method {
+  Algorithm algorithm = Algorithm::automatic;
+  int levels = 0; ///< of Strassen's; zero leaves them to the crossover
+
+  bool operator==(const Method&) const = default;
+};
+
+/// Refuses one that cannot serve operands of that type at that accuracy.
+void check_method(const Method& method, Type operand, Accuracy accuracy);
 
 /// Matrix units truncate as they accumulate, so the norm-wise error grows with each step of k.
 inline constexpr double matrix_unit_error_per_step = 1.2e-9;

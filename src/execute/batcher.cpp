@@ -25,7 +25,7 @@ void Batcher::pin(const core::Problem& problem) {
 }
 
 Index Batcher::items_per_launch(const Call& envelope) {
-  if (envelope.batch.count == 1) return 1;
+  if (envelope.batch.count == 1 || saves_work(envelope)) return 1;
   const core::Problem problem = problem_of(envelope);
   auto choice = choices_.find(problem);
   if (!choice) {

@@ -45,7 +45,8 @@ core::Problem problem_of(const Call& call) {
           .epilogue = {.bias = call.bias_type,
                        .bias_is_column = call.bias_type && call.bias.layout.row_stride != 0,
                        .activation = call.activation},
-          .batch = call.batch};
+          .batch = call.batch,
+          .skips_zeros = call.method.algorithm == Algorithm::sparse};
 }
 
 Call sub_call(const Call& call, const core::Block& block, const Carry& carry) {

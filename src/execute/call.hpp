@@ -37,6 +37,7 @@ struct StoredHandler {
 struct Call {
   core::Types types{};
   Accuracy accuracy = Accuracy::full;
+  core::Method method{};
   std::optional<Precision> shortcut{}; ///< as in core::Problem
   std::complex<double> alpha = 1, beta = 0;
   Operand a{}, b{}, c{}, out{};
@@ -98,6 +99,20 @@ inline bool changes_nothing(const Call& call) {
 
 inline bool is_compressed(const Operand& operand) {
   return operand.prepared != nullptr && operand.prepared->compression.bits > 0;
+}
+
+inline bool is_factored(const Operand& operand) {
+  return operand.prepared != nullptr && operand.prepared->factors;
+}
+
+/// Whether it surely goes by another algorithm than the classical one, if that applies.
+inline bool saves_work(const Call& call) {
+  return core::saves_work(call.method.algorithm) || is_factored(call.a) || is_factored(call.b);
+}
+
+inline Call as_classical(Call call) {
+  call.method = {.algorithm = Algorithm::classical};
+  return call;
 }
 
 /// With k = 0, kernels still add alpha * 0, and only -0 leaves every value as it is.

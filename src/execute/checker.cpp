@@ -37,10 +37,15 @@ Call finishing(const Operand& tentative, const Call& call) {
 } // namespace
 
 void Tally::add(const Completion& panel, const std::optional<Norms>& norms, bool is_last_pass) {
+  const bool is_first_to_save =
+      !core::saves_work(completion_.algorithm) && core::saves_work(panel.algorithm);
+  const Algorithm algorithm = is_first_to_save ? panel.algorithm : completion_.algorithm;
   if (!completion_.plan ||
-      core::unit_roundoff(panel.precision) > core::unit_roundoff(completion_.precision)) {
+      core::unit_roundoff(panel.precision) > core::unit_roundoff(completion_.precision) ||
+      (is_first_to_save && panel.precision == completion_.precision)) {
     completion_ = panel;
   }
+  completion_.algorithm = algorithm;
   completion_.event = panel.event;
   if (!norms || !norms_) {
     norms_.reset();
@@ -68,60 +73,66 @@ Checker::Pass Checker::pass_of(const core::Block& block, const Call& call) {
 bool Checker::can_check(const Call& call) {
   // The probes read every matrix into the type of the sums.
   const auto fits = [&](Type type) { return core::types_for(type).sum == call.types.sum; };
-  return !core::is_complex(call.types.operand) && !is_compressed(call.a) &&
-         !is_compressed(call.b) && (!reads_c(call) || fits(call.types.addend)) &&
-         (!call.bias_type || fits(*call.bias_type));
+  const auto has_elements = [](const Operand& operand) {
+    return !is_compressed(operand) && !is_factored(operand);
+  };
+  return !core::is_complex(call.types.operand) && has_elements(call.a) && has_elements(call.b) &&
+         (!reads_c(call) || fits(call.types.addend)) && (!call.bias_type || fits(*call.bias_type));
 }
 
-Checker::Checker(Executor& executor, Index budget_bytes, Services services)
-    : device_(executor.queue().device.traits), budget_bytes_(budget_bytes),
+Checker::Checker(Executor& executor, Algorithms& algorithms, Index budget_bytes, Services services)
+    : device_(executor.queue().device.traits), algorithms_(algorithms), budget_bytes_(budget_bytes),
       services_(std::move(services)),
-      prober_(executor.queue(), executor.programs(), executor.pool()) {}
+      prober_(executor.queue(), executor.programs(), executor.pool()), setbacks_(device_.name) {}
 
 void Checker::run(const Call& call, Pass pass, Tally& tally) {
   // Before the lock, since another thread may complete these events only after a call of its own.
   for (cl_event event : call.wait_list) runtime::wait_for(cl::Event(event, /*retainObject=*/true));
   const std::scoped_lock lock(mutex_);
 
-  const core::Shape shape = shape_of(call);
-  const Call whole = unfinished(call);
+  const Call whole = unfinished(as_classical(call));
   const bool may_take_shortcut = can_check(call) && pass == Pass::whole && !tally.has_missed();
   const auto shortcut = may_take_shortcut ? shortcut_for(whole) : std::nullopt;
-  const bool holds_back = has_finish(call) || (shortcut && overwrites_c(call));
-  const auto space =
-      can_check(call) ? plan::check_space(shape, call.types.sum, holds_back, device_, budget_bytes_)
-                      : std::nullopt;
+  const auto attempts = may_take_shortcut ? attempts_for(call, shortcut) : plan::Attempts{};
+  const bool may_save_work = is_any(attempts);
+  const bool holds_back = has_finish(call) || ((shortcut || may_save_work) && overwrites_c(call));
+  const auto space = can_check(call) ? plan::check_space(shape_of(call), call.types.sum, holds_back,
+                                                         device_, budget_bytes_)
+                                     : std::nullopt;
   cl_mem memory = nullptr;
-  if (!space || !attempt("the check", [&] { memory = prober_.reserve(*space); })) {
+  if (!space || !setbacks_.attempt("the check", [&] { memory = prober_.reserve(*space); })) {
     tally.add(enqueue(call));
     return;
   }
 
-  Progress progress;
-  const auto compute_panel = [&](const core::Block& block) {
-    Job job{.call = sub_call(call, block),
+  in_panels(call, space->panel, [&](const Call& panel) {
+    const bool weighs_again = may_save_work && shape_of(panel) != shape_of(call);
+    Job job{.call = panel,
             .whole = &whole,
-            .shortcut = shortcut,
+            .attempts = weighs_again ? attempts_for(panel, shortcut) : attempts,
+            .shortcut = shortcut ? std::optional{shortcut->precision} : std::nullopt,
             .tentative = {},
             .is_last_pass = pass != Pass::early};
     if (holds_back) {
-      job.tentative = {.buffer = memory,
-                       .layout = core::dense_rows(block.size.m, block.size.n, space->tentative)};
+      const auto [m, n, k] = shape_of(panel);
+      job.tentative = {.buffer = memory, .layout = core::dense_rows(m, n, space->tentative)};
     }
-    try {
-      run_panel(job, tally);
-    } catch (const PartlyDone& inner) {
-      progress.add_within(block, inner.done(), call);
-      throw Error(inner.cause());
-    }
-    progress.add(block);
-  };
-  try {
-    core::for_each_panel({.start = {}, .size = shape},
-                         {.m = space->panel.m, .n = space->panel.n, .k = shape.k}, compute_panel);
-  } catch (const Error& error) {
-    progress.fail(error, call);
-  }
+    run_panel(job, tally);
+  });
+}
+
+double Checker::estimate_error(const Call& call) {
+  const std::scoped_lock lock(mutex_);
+  const auto space =
+      plan::check_space(shape_of(call), call.types.sum, false, device_, budget_bytes_);
+  if (!space) core::fail(Status::out_of_memory, "the memory limit leaves no room for a check");
+  prober_.reserve(*space);
+  Tally tally;
+  in_panels(call, space->panel, [&](const Call& panel) {
+    prober_.take_reference(panel);
+    tally.add({}, prober_.measure(panel));
+  });
+  return tally.completion().error_estimate.value_or(0);
 }
 
 void Checker::pin(const core::Problem& problem) {
@@ -138,7 +149,12 @@ void Checker::trim() {
   prober_.trim();
 }
 
-std::optional<Precision> Checker::shortcut_for(const Call& call) {
+plan::Attempts Checker::attempts_for(const Call& call,
+                                     const std::optional<plan::Shortcut>& shortcut) {
+  return algorithms_.attempts_for(unfinished(call), shortcut ? shortcut->time_share : 1);
+}
+
+std::optional<plan::Shortcut> Checker::shortcut_for(const Call& call) {
   const core::Problem problem = problem_of(call);
   auto ranked = choices_.find(problem);
   if (!ranked) {
@@ -158,38 +174,53 @@ Call Checker::held_back(const Job& job) {
 }
 
 void Checker::run_panel(const Job& job, Tally& tally) {
-  const bool has_reference = attempt("the check", [&] { prober_.take_reference(job.call); });
-  if (has_reference && job.shortcut && !tally.has_missed()) {
-    if (try_shortcut(job, *job.shortcut, tally)) return;
-    tally.note_miss();
+  const bool has_reference =
+      setbacks_.attempt("the check", [&] { prober_.take_reference(job.call); });
+  if (has_reference && !tally.has_missed()) {
+    const std::optional<Completion> first = first_attempt(job);
+    if (first && accept(job, *first, tally)) return;
+    if (first || job.shortcut) tally.note_miss();
   }
   const bool waits = has_reference && has_finish(job.call);
   const Call checked = waits ? held_back(job) : job.call;
   Completion full = waits ? enqueue_aside(checked) : enqueue(checked);
   std::optional<Norms> norms;
-  if (has_reference) attempt("the check", [&] { norms = prober_.measure(checked); });
+  if (has_reference) setbacks_.attempt("the check", [&] { norms = prober_.measure(checked); });
   if (waits) full.event = enqueue(finishing(checked.out, job.call)).event;
   tally.add(full, norms, job.is_last_pass);
 }
 
-bool Checker::try_shortcut(const Job& job, Precision shortcut, Tally& tally) {
-  const Call checked = held_back(job);
-  Call rounded = checked;
-  rounded.shortcut = shortcut;
-  rounded.types.sum = Type::f32;
+std::optional<Completion> Checker::first_attempt(const Job& job) {
+  Call call = held_back(job);
+  std::optional<Completion> done;
+  if (is_any(job.attempts)) {
+    Sequence& sequence = prober_.sequence();
+    call.wait_list = sequence.wait_list();
+    cl::Event after;
+    done = algorithms_.attempt(call, job.attempts, after);
+    sequence.follow(after);
+  }
+  if (done || !job.shortcut) return done;
 
-  Completion done;
-  if (!attempt(core::name_of(shortcut), [&] { done = enqueue(rounded); })) {
+  call.shortcut = job.shortcut;
+  call.types.sum = Type::f32;
+  if (!setbacks_.attempt(core::name_of(*job.shortcut), [&] { done = enqueue(call); })) {
     // So that later calls do not compile what fails all over again.
     pin(problem_of(*job.whole));
-    return false;
   }
+  return done;
+}
+
+bool Checker::accept(const Job& job, Completion done, Tally& tally) {
   Norms norms;
-  if (!attempt("the check", [&] { norms = prober_.measure(checked); })) return false;
+  if (!setbacks_.attempt("the check", [&] { norms = prober_.measure(held_back(job)); }))
+    return false;
   const double estimate = relative_error(norms);
   if (std::isnan(estimate) || plan::tolerance_margin * estimate > job.call.accuracy.tolerance()) {
-    core::log_info(fmt::format("{} missed the tolerance with an error of {:.2g}",
-                               core::name_of(shortcut), estimate));
+    const bool is_classical = done.algorithm == Algorithm::classical;
+    core::log_info(fmt::format(
+        "{} missed the tolerance with an error of {:.2g}",
+        is_classical ? core::name_of(done.precision) : core::name_of(done.algorithm), estimate));
     return false;
   }
   if (job.tentative) done.event = enqueue(finishing(*job.tentative, job.call)).event;
@@ -197,15 +228,17 @@ bool Checker::try_shortcut(const Job& job, Precision shortcut, Tally& tally) {
   return true;
 }
 
-Completion Checker::enqueue(Call call) {
-  call.wait_list = prober_.wait_list();
+Completion Checker::enqueue(const Call& call) {
+  Sequence& sequence = prober_.sequence();
+  Call classical = as_classical(call);
+  classical.wait_list = sequence.wait_list();
   try {
-    Completion completion = services_.enqueue(call);
-    prober_.follow(completion.event);
+    Completion completion = services_.enqueue(classical);
+    sequence.follow(completion.event);
     return completion;
   } catch (const Error&) {
     // Launches that were queued before the failure have no event to order later ones by.
-    prober_.follow_all();
+    sequence.follow_all();
     throw;
   }
 }
@@ -215,19 +248,6 @@ Completion Checker::enqueue_aside(const Call& call) {
     return enqueue(call);
   } catch (const PartlyDone& partly) {
     throw Error(partly.cause());
-  }
-}
-
-bool Checker::attempt(std::string_view what, const std::function<void()>& step) {
-  try {
-    step();
-    return true;
-  } catch (const Error& error) {
-    if (!std::exchange(has_warned_, true)) {
-      core::log_warning(fmt::format("computing in full on {}, since {} failed: {}", device_.name,
-                                    what, error.what()));
-    }
-    return false;
   }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "execute/completion.hpp"
+#include "execute/algorithms/algorithms.hpp"
 #include "execute/prober.hpp"
 #include "execute/progress.hpp"
 #include "plan/shortcut.hpp"
@@ -33,9 +33,9 @@ class Tally {
   bool has_missed_ = false;
 };
 
-/// Keeps the promise of a numeric tolerance: takes the fastest shortcut that should meet it,
-/// estimates the error of the result, and on a miss computes the full one. Thread-safe; calls take
-/// turns.
+/// Keeps the promise of a numeric tolerance: takes the fastest algorithm or shortcut that should
+/// meet it, estimates the error of the result, and on a miss computes the full one. Thread-safe;
+/// calls take turns.
 class Checker {
  public:
   /// What it needs of the engine.
@@ -53,11 +53,14 @@ class Checker {
   /// Any other call gets the full result, and no estimate.
   static bool can_check(const Call& call);
 
-  Checker(Executor& executor, Index budget_bytes, Services services);
+  Checker(Executor& executor, Algorithms& algorithms, Index budget_bytes, Services services);
 
   /// For a validated call in buffers. Waits for its wait list and for each verdict. Only a whole
   /// pass takes a shortcut, since a miss could not undo the passes before.
   void run(const Call& call, Pass pass, Tally& tally);
+
+  /// Of what the output of a call holds, once all work on its operands is complete.
+  double estimate_error(const Call& call);
 
   /// From now on, whatever the tolerance, the problem's first attempt is with its own shortcut, or
   /// with none if it has none.
@@ -73,24 +76,27 @@ class Checker {
   struct Job {
     Call call;
     const Call* whole = nullptr; ///< of which it is a panel
-    std::optional<Precision> shortcut;
+    plan::Attempts attempts;
+    std::optional<Precision> shortcut; ///< if none of those applies
     std::optional<Operand> tentative;
     bool is_last_pass = true;
   };
 
-  std::optional<Precision> shortcut_for(const Call& call);
+  std::optional<plan::Shortcut> shortcut_for(const Call& call);
+  plan::Attempts attempts_for(const Call& call, const std::optional<plan::Shortcut>& shortcut);
   static Call held_back(const Job& job);
   void run_panel(const Job& job, Tally& tally);
-  bool try_shortcut(const Job& job, Precision shortcut, Tally& tally);
-  Completion enqueue(Call call);
+  std::optional<Completion> first_attempt(const Job& job);
+  bool accept(const Job& job, Completion done, Tally& tally);
+
+  /// By the classical algorithm.
+  Completion enqueue(const Call& call);
 
   /// For a call whose output is not the caller's, so that no part of it counts as done.
   Completion enqueue_aside(const Call& call);
 
-  /// Whether `step` ran. A check that cannot run costs the shortcut and the estimate, not the call.
-  bool attempt(std::string_view what, const std::function<void()>& step);
-
   const core::DeviceTraits& device_;
+  Algorithms& algorithms_;
   Index budget_bytes_;
   Services services_;
   core::LruCache<core::Problem, const std::vector<plan::Shortcut>, core::ProblemHash> choices_{
@@ -98,7 +104,7 @@ class Checker {
 
   std::mutex mutex_;
   Prober prober_;
-  bool has_warned_ = false;
+  Setbacks setbacks_;
 };
 
 } // namespace gemmsmith::execute

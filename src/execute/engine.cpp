@@ -20,6 +20,13 @@ bool avoid(const KernelFailure& failure, plan::Constraints& constraints) {
   return scratch > 0;
 }
 
+Completion completion_of(cl::Event event, const std::shared_ptr<const PreparedPlan>& plan) {
+  return {.event = std::move(event),
+          .plan = plan,
+          .precision = plan->precision,
+          .algorithm = plan->algorithm};
+}
+
 } // namespace
 
 Engine::Engine(const runtime::Queue& queue, Index memory_limit, std::filesystem::path data_folder,
@@ -28,7 +35,15 @@ Engine::Engine(const runtime::Queue& queue, Index memory_limit, std::filesystem:
       knowledge_(queue.device.traits, std::move(data_folder)),
       known_answers_(queue.device, disk_cache),
       executor_(queue, std::move(disk_cache), budget_.scratch),
-      checker_(executor_, budget_.checking,
+      algorithms_(executor_, budget_.workspace,
+                  {.enqueue = [this](const Call& call) { return enqueue(call, true); },
+                   .constraints = [this] { return constraints(); },
+                   .knowledge =
+                       [this] {
+                         look_for_news();
+                         return knowledge_.current();
+                       }}),
+      checker_(executor_, algorithms_, budget_.checking,
                {.enqueue = [this](const Call& call) { return enqueue(call, true); },
                 .constraints = [this] { return constraints(); }}),
       batcher_(executor_, budget_,
@@ -43,6 +58,7 @@ double Engine::seconds_preparing() {
 
 void Engine::trim() {
   checker_.trim();
+  algorithms_.trim();
   batcher_.trim();
   executor_.trim();
   pool().trim();
@@ -74,14 +90,18 @@ void Engine::run(const Call& call, Checker::Pass pass, Tally& tally) {
   }
 }
 
-Completion Engine::enqueue(const Call& call, bool wants_event) {
-  const core::Problem problem = problem_of(call);
+void Engine::look_for_news() {
   if (!has_replayed_ && knowledge_.has_news()) plans_.clear();
+}
+
+Completion Engine::enqueue(const Call& call, bool wants_event) {
+  if (Algorithms::takes(call)) return algorithms_.enqueue(call);
+  const core::Problem problem = problem_of(call);
+  look_for_news();
   const auto known = plans_.find(problem);
   if (!known) return plan_and_enqueue(call, problem, wants_event, std::nullopt);
   try {
-    cl::Event event = executor_.enqueue(*known, call, wants_event);
-    return {.event = std::move(event), .plan = known, .precision = known->precision};
+    return completion_of(executor_.enqueue(*known, call, wants_event), known);
   } catch (const KernelFailure& failure) {
     return plan_and_enqueue(call, problem, wants_event, failure);
   }
@@ -89,7 +109,7 @@ Completion Engine::enqueue(const Call& call, bool wants_event) {
 
 Completion Engine::plan_and_enqueue(const Call& call, const core::Problem& problem,
                                     bool wants_event, std::optional<KernelFailure> failure) {
-  shape_log_.note(problem);
+  if (!problem.skips_zeros) shape_log_.note(problem);
   plan::Constraints constraints = this->constraints();
   const auto knowledge = knowledge_.current();
   std::optional<KernelFailure> first_failure;
@@ -107,7 +127,7 @@ Completion Engine::plan_and_enqueue(const Call& call, const core::Problem& probl
       if (first_failure) note_fallback(*first_failure, constraints, *prepared);
       // A shortage of memory may pass, so the plan that it forced is not remembered.
       if (constraints.scratch_budget == budget_.scratch) plans_.put(problem, prepared);
-      return {.event = std::move(event), .plan = prepared, .precision = prepared->precision};
+      return completion_of(std::move(event), prepared);
     } catch (const KernelFailure& next) {
       failure = next;
     }

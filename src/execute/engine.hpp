@@ -27,6 +27,8 @@ class Engine {
   [[nodiscard]] const plan::Budget& budget() const { return budget_; }
   [[nodiscard]] runtime::ProgramCache& programs() { return executor_.programs(); }
   [[nodiscard]] runtime::Pool& pool() { return executor_.pool(); }
+  [[nodiscard]] Algorithms& algorithms() { return algorithms_; }
+  [[nodiscard]] Checker& checker() { return checker_; }
 
   /// The budget, and the kernels that have failed so far.
   plan::Constraints constraints();
@@ -53,6 +55,7 @@ class Engine {
  private:
   static constexpr std::size_t remembered_plans = 1024;
 
+  void look_for_news();
   std::shared_ptr<const PreparedPlan> prepare(const plan::Plan& plan, const core::Problem& problem);
   Completion plan_and_enqueue(const Call& call, const core::Problem& problem, bool wants_event,
                               std::optional<KernelFailure> failure);
@@ -65,6 +68,7 @@ class Engine {
   store::ShapeLog shape_log_ = store::ShapeLog::from_environment();
   KnownAnswers known_answers_;
   Executor executor_;
+  Algorithms algorithms_;
   Checker checker_;
   Batcher batcher_;
   core::LruCache<core::Problem, const PreparedPlan, core::ProblemHash> plans_{remembered_plans};

@@ -88,7 +88,7 @@ std::vector<Entry> entries_of(const cl::Program& built, const kernels::Program& 
 
 Executor::Executor(const runtime::Queue& queue, runtime::DiskCache disk_cache, Index scratch_budget)
     : queue_(queue), programs_(queue, std::move(disk_cache)), pool_(queue),
-      scratch_(pool_, scratch_budget) {}
+      scratch_(pool_, runtime::Pool::Purpose::scratch, scratch_budget) {}
 
 std::vector<Entry> Executor::build(const kernels::Kernel& kernel, const core::Problem& problem) {
   const core::DeviceTraits& device = queue_.device.traits;
@@ -129,6 +129,7 @@ PreparedPlan Executor::prepare(const plan::Plan& plan, const core::Problem& prob
                         .scratch_bytes = plan::scratch_bytes(plan, problem, device),
                         .seconds = plan::predicted_seconds(plan, problem, device),
                         .precision = leading.family->precision(leading.config, problem),
+                        .algorithm = leading.family->algorithm(),
                         .summary = plan::summary(plan)};
   for (const plan::Step& step : plan.steps) {
     const core::Problem region = core::sub_problem(problem, step.region);

@@ -58,6 +58,7 @@ struct PreparedPlan {
   Index scratch_bytes = 0;
   double seconds = 0;                   ///< predicted
   Precision precision = Precision::f32; ///< of the first step
+  Algorithm algorithm = Algorithm::classical;
   std::string summary;
 };
 

@@ -57,6 +57,16 @@ std::optional<core::Reach> reach_of(const core::Layout& layout, core::Reach spre
   return core::Reach{.first = *first, .last = *last};
 }
 
+void check_factored_view(const Operand& operand, std::string_view name, core::Reach spread) {
+  if (spread.first != 0 || spread.last != 0) {
+    refuse("{} is a factored operand, so all products of a batch must share one view of it", name);
+  }
+  if (!factor_layouts(*operand.prepared, operand.layout)) {
+    refuse("{} ({}) is a factored operand, so it must be a block of that or of its transpose", name,
+           describe(operand.layout));
+  }
+}
+
 } // namespace
 
 std::string describe(const core::Layout& layout) {
@@ -96,8 +106,8 @@ core::Footprint Locator::locate(Call& call, Role role, core::Reach spread) {
     refuse("{}'s address is {:#x}, but must be a multiple of {}", name, extent.start, alignment);
   }
 
-  const Index held =
-      is_compressed(operand) ? compressed_count(*operand.prepared) : extent.end / size;
+  const bool is_implied = is_compressed(operand) || is_factored(operand);
+  const Index held = is_implied ? implied_count(*operand.prepared) : extent.end / size;
   const auto reach = reach_of(operand.layout, spread);
   if (!reach || reach->first < extent.first / size || reach->last >= held) {
     std::string where = describe(operand.layout);
@@ -112,6 +122,7 @@ core::Footprint Locator::locate(Call& call, Role role, core::Reach spread) {
   }
 
   operand.layout = core::canonical(operand.layout);
+  if (is_factored(operand)) check_factored_view(operand, name, spread);
   if (operand.buffer != nullptr) {
     operand.misalignment = extent.start % core::widest_load_bytes / size;
   }

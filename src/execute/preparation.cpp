@@ -32,6 +32,8 @@ Index bytes_for(const Layout& copy, Type type, const core::DeviceTraits& device)
   return (reach->last + 1) * core::size_of(type);
 }
 
+} // namespace
+
 PreparedOperand copy_of(Team& team, const Preparation& request) {
   Engine& engine = team.engine();
   const Layout layout = aligned_copy_of(request.matrix.layout, request.type);
@@ -46,8 +48,6 @@ PreparedOperand copy_of(Team& team, const Preparation& request) {
   return operand;
 }
 
-} // namespace
-
 void check_request(const Preparation& request, const core::DeviceTraits& device) {
   core::check_accuracy(request.accuracy);
   plan::require_support(request.type, device);
@@ -55,8 +55,9 @@ void check_request(const Preparation& request, const core::DeviceTraits& device)
   if (std::min(rows, cols) < 0 || std::max(rows, cols) > core::max_extent) {
     core::refuse("the matrix is {} by {}, but each size must be from 0 to 2^40", rows, cols);
   }
-  if (is_compressed(request.matrix)) {
-    core::refuse("the matrix is a compressed operand, which cannot be prepared again");
+  if (is_compressed(request.matrix) || is_factored(request.matrix)) {
+    core::refuse("the matrix is a {} operand, which cannot be prepared again",
+                 is_factored(request.matrix) ? "factored" : "compressed");
   }
 }
 

@@ -20,6 +20,9 @@ void check_request(const Preparation& request, const core::DeviceTraits& device)
 /// Copies the matrix's elements as they lie, conjugated or not.
 Call copy_call(const Preparation& request, const Operand& to);
 
+/// On the first device, and aligned.
+PreparedOperand copy_of(Team& team, const Preparation& request);
+
 /// A copy of the matrix, and the packed form that large products would otherwise make each time.
 PreparedOperand prepare_operand(Team& team, const Preparation& request);
 

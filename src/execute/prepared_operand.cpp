@@ -16,6 +16,26 @@ Layout aligned_copy_of(const Layout& source, Type type) {
   return by_columns ? core::transposed(copy) : copy;
 }
 
+std::optional<PreparedOperand::Factors> factor_layouts(const PreparedOperand& operand,
+                                                       const Layout& view) {
+  if (!operand.factors) return std::nullopt;
+  const Index pitch = operand.layout.row_stride, row = view.offset / pitch,
+              col = view.offset % pitch;
+  for (const bool is_transposed : {false, true}) {
+    const Layout upright = core::canonical(is_transposed ? core::transposed(view) : view);
+    const Index last_col = col + (upright.cols - 1) * upright.col_stride;
+    if (upright.row_stride % pitch != 0 || last_col < 0 || last_col >= pitch) continue;
+    auto [left, right] = *operand.factors;
+    left = core::sub_matrix(left, row, 0, upright.rows, left.cols);
+    left.row_stride *= upright.row_stride / pitch;
+    right = core::sub_matrix(right, 0, col, right.rows, upright.cols);
+    right.col_stride *= upright.col_stride;
+    if (!is_transposed) return {{.left = left, .right = right}};
+    return {{.left = core::transposed(right), .right = core::transposed(left)}};
+  }
+  return std::nullopt;
+}
+
 std::optional<core::Prepacked> packed_part(const PreparedOperand& operand, const Layout& lines) {
   if (!operand.packed) return std::nullopt;
   const Layout& whole = operand.packed->lines;

@@ -71,4 +71,25 @@ void Progress::fail(const Error& cause, const Call& call) const {
   throw PartlyDone(cause, done_, call);
 }
 
+void in_panels(const Call& call, const core::Shape& panel,
+               const std::function<void(const Call&)>& compute) {
+  const core::Shape shape = shape_of(call);
+  Progress progress;
+  const auto compute_panel = [&](const core::Block& block) {
+    try {
+      compute(sub_call(call, block));
+    } catch (const PartlyDone& inner) {
+      progress.add_within(block, inner.done(), call);
+      throw Error(inner.cause());
+    }
+    progress.add(block);
+  };
+  try {
+    core::for_each_panel({.start = {}, .size = shape}, {.m = panel.m, .n = panel.n, .k = shape.k},
+                         compute_panel);
+  } catch (const Error& error) {
+    progress.fail(error, call);
+  }
+}
+
 } // namespace gemmsmith::execute

@@ -3,6 +3,7 @@
 
 #include "execute/call.hpp"
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -42,5 +43,9 @@ class Progress {
  private:
   std::vector<core::Block> done_;
 };
+
+/// Has `compute` queue each panel of the result, with all of k. A failure says which are done.
+void in_panels(const Call& call, const core::Shape& panel,
+               const std::function<void(const Call&)>& compute);
 
 } // namespace gemmsmith::execute

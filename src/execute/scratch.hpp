@@ -6,12 +6,12 @@
 
 namespace gemmsmith::execute {
 
-/// The buffer that a queue's plans work in, one after another. It is as large as the largest has
+/// A buffer that a queue's calls work in, one after another. It is as large as the largest has
 /// needed. With the outgrown ones that queued calls still hold, it stays within twice the budget.
 class Scratch {
  public:
-  Scratch(runtime::Pool& pool, core::Index budget_bytes)
-      : pool_(&pool), budget_bytes_(budget_bytes) {}
+  Scratch(runtime::Pool& pool, runtime::Pool::Purpose purpose, core::Index budget_bytes)
+      : pool_(&pool), purpose_(purpose), budget_bytes_(budget_bytes) {}
 
   /// With undefined contents.
   cl_mem reserve(const runtime::Queue& queue, core::Index bytes);
@@ -21,6 +21,7 @@ class Scratch {
 
  private:
   runtime::Pool* pool_;
+  runtime::Pool::Purpose purpose_;
   core::Index budget_bytes_;
   runtime::Pool::Lease lease_;
 };

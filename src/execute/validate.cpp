@@ -51,7 +51,24 @@ void check_forms(const Call& call) {
     const Operand& operand = operand_of(call, role);
     if (is_compressed(operand))
       refuse("{} is compressed, but only A or B can be", name_of(call, role));
+    if (is_factored(operand)) refuse("{} is factored, but only A or B can be", name_of(call, role));
     if (operand.conjugate) refuse("{} is conjugated, but only A and B can be", name_of(call, role));
+  }
+}
+
+void check_method(const Call& call) {
+  core::check_method(call.method, call.types.operand, call.accuracy);
+  const Algorithm algorithm = call.method.algorithm;
+  if (!core::saves_work(algorithm)) return;
+  for (const Role role : {Role::a, Role::b}) {
+    const Operand& operand = operand_of(call, role);
+    if (is_compressed(operand) && algorithm != Algorithm::sparse) {
+      refuse("{} is compressed, which {} cannot take", name_of(call, role),
+             core::name_of(algorithm));
+    }
+    if (is_factored(operand) && algorithm != Algorithm::low_rank) {
+      refuse("{} is factored, which {} cannot take", name_of(call, role), core::name_of(algorithm));
+    }
   }
 }
 
@@ -76,6 +93,7 @@ void normalise(Call& call) {
   check_shapes(call);
   check_epilogue(call);
   check_forms(call);
+  check_method(call);
   call.alpha = rounded(call.alpha, "alpha", call.types.sum);
   call.beta = rounded(call.beta, "beta", call.types.sum);
   if (core::is_empty(call.out.layout)) return;
@@ -129,7 +147,9 @@ void transpose(Call& call) {
 }
 
 void orient(Call& call) {
-  if (core::is_column_major(call.out.layout)) transpose(call);
+  // The sparse product lists A, whichever way the output lies.
+  if (core::is_column_major(call.out.layout) && call.method.algorithm != Algorithm::sparse)
+    transpose(call);
 }
 
 Call validated(Call call, const runtime::Queue& queue) {

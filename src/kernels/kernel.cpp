@@ -8,6 +8,7 @@
 #include "kernels/mma/family.hpp"
 #include "kernels/plain/family.hpp"
 #include "kernels/skinny/family.hpp"
+#include "kernels/sparse/family.hpp"
 #include "kernels/stream/family.hpp"
 #include "kernels/tiled/family.hpp"
 #include "kernels/wgmma/family.hpp"
@@ -24,6 +25,7 @@ Config starting_config(const Family& family, const Problem& like, DeviceTraits d
   Problem problem = core::dense_problem(like.types, {.m = 1024, .n = 1024, .k = 1024});
   problem.accuracy = like.accuracy;
   problem.shortcut = like.shortcut;
+  problem.skips_zeros = family.algorithm() == Algorithm::sparse;
   for (const auto architecture : {device.architecture, generic_gpu, cpu}) {
     device.architecture = architecture;
     if (const auto configs = family.defaults(problem, device); !configs.empty())
@@ -54,7 +56,7 @@ void assign(Kernel& kernel, std::string_view setting) {
 std::span<const Family* const> families() {
   static const std::array all{&wgmma::family(),  &mma::family(),    &tiled::family(),
                               &skinny::family(), &direct::family(), &cpu::family(),
-                              &stream::family(), &plain::family()};
+                              &stream::family(), &sparse::family(), &plain::family()};
   return all;
 }
 

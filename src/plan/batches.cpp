@@ -1,5 +1,7 @@
 #include "plan/batches.hpp"
 
+#include "plan/shortcut.hpp"
+
 #include <algorithm>
 #include <limits>
 
@@ -23,20 +25,19 @@ Problem part_of_batch(Problem problem, Index count) {
 Index items_per_launch(const Problem& problem, const DeviceTraits& device,
                        const Constraints& constraints) {
   const auto seconds_for_each = [&](Index count) {
-    const auto found = candidates(part_of_batch(problem, count), device, constraints);
-    return found.empty() ? std::numeric_limits<double>::infinity()
-                         : found.front().seconds / static_cast<double>(count);
+    return best_seconds(part_of_batch(problem, count), device, constraints) /
+           static_cast<double>(count);
   };
   // A launch that is too long for the fast kernels may still suit a slow one, so all counts
   // compete.
   Index best = 1;
-  double best_seconds = std::numeric_limits<double>::infinity();
+  double least_seconds = std::numeric_limits<double>::infinity();
   const Index most = core::has_table(problem.batch) ? most_listed : most_strided;
   for (Index count = std::min(problem.batch.count, most);; count = core::ceil_div(count, 4)) {
     const double seconds = seconds_for_each(count);
-    if (seconds < worth_more_launches * best_seconds) {
+    if (seconds < worth_more_launches * least_seconds) {
       best = count;
-      best_seconds = seconds;
+      least_seconds = seconds;
     }
     if (count <= 1) return best;
   }

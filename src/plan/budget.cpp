@@ -13,6 +13,8 @@ constexpr core::Index most_useful_on_cpu = core::Index{256} << 20;
 constexpr core::Index most_useful_on_gpu = core::Index{1025} << 20;
 /// Holds a tentative result of 8192 by 8192 in f32 with its probes; larger ones go in panels.
 constexpr core::Index most_useful_checking = core::Index{320} << 20;
+/// Serves Strassen's algorithm on all of 32768 cubed in f32.
+constexpr core::Index most_useful_workspace = core::Index{4} << 30;
 
 } // namespace
 
@@ -28,9 +30,14 @@ Budget budget_for(const core::DeviceTraits& device, core::Index memory_limit) {
                                         device.is_cpu ? most_useful_on_cpu : most_useful_on_gpu});
   const core::Index checking =
       std::min({total / 8, device.max_allocation_bytes, most_useful_checking});
+  // What scratch leaves of its half. Outgrown workspace, too, may take as much again.
+  const core::Index spare = total / 2 - 2 * scratch, for_workspace = std::max(spare, total / 16);
+  const core::Index staging = total / 2 - checking - (for_workspace - spare);
   return {.scratch = scratch,
-          .staging = std::min(total / 2 - checking, device.max_allocation_bytes),
-          .checking = checking};
+          .staging = std::min(staging, device.max_allocation_bytes),
+          .checking = checking,
+          .workspace =
+              std::min({for_workspace / 2, device.max_allocation_bytes, most_useful_workspace})};
 }
 
 } // namespace gemmsmith::plan

@@ -125,6 +125,7 @@ std::vector<const Precedent*> precedents_near(const Problem& problem, const Know
 std::optional<Choice> choose(const Problem& problem, const DeviceTraits& device,
                              const Constraints& constraints, const Knowledge& knowledge) {
   require_support(problem.types.operand, device);
+  if (problem.skips_zeros) return untuned(problem, device, constraints, nullptr);
   const std::vector<const Precedent*> near = precedents_near(problem, knowledge);
   std::optional<Choice> tuned;
   for (std::size_t i = 0; !tuned && i < std::min(near.size(), most_tried); ++i) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/selector.hpp"
+#include "plan/strassen.hpp"
 
 #include <cstdint>
 
@@ -36,6 +37,7 @@ struct Precedent {
 struct Knowledge {
   std::vector<Precedent> precedents{}; ///< of two that are as near, the earlier counts
   std::shared_ptr<const Model> model{};
+  std::vector<Crossover> crossovers{}; ///< of two for one kind of product, the earlier counts
 };
 
 struct Choice {

@@ -110,6 +110,16 @@ class Planner {
     return found;
   }
 
+  /// In their family's order. Their estimates are for an A without zeros, and would lose to any.
+  [[nodiscard]] std::vector<Candidate> sparse_candidates() {
+    std::vector<Candidate> found;
+    for (const Kernel& kernel : usable(fast_families())) {
+      if (kernel.family->algorithm() != Algorithm::sparse) continue;
+      if (auto step = alone(kernel)) found.push_back(candidate_of(*std::move(step)));
+    }
+    return found;
+  }
+
   /// Every plan that `kernel` can lead. Those with a repair must keep up with `pace`, the seconds
   /// of the best that needs none, even if everything is marked.
   void add_plans(std::vector<Candidate>& found, const Kernel& kernel, double pace,
@@ -269,6 +279,10 @@ std::vector<Candidate> candidates(const Problem& problem, const DeviceTraits& de
                                   const Constraints& constraints) {
   require_support(problem.types.operand, device);
   Planner planner(problem, device, constraints);
+  if (problem.skips_zeros) {
+    std::vector<Candidate> found = planner.sparse_candidates();
+    if (!found.empty()) return found;
+  }
   std::vector<Candidate> found = planner.sure_candidates();
   const double pace = Planner::least_seconds_of(found);
   for (const Kernel& kernel : planner.usable(fast_families(), /*leave_marks=*/true)) {

@@ -21,7 +21,8 @@ struct Candidate {
 
 /// Plans for a problem whose m and n are positive: the fastest by the analytic estimate first, and
 /// the kernel of last resort last. Empty only if that one is excluded, lacks the precision of the
-/// problem's shortcut, or needs a carry for which there is no room.
+/// problem's shortcut, or needs a carry for which there is no room. A problem that skips zeros gets
+/// only the plans that do so, if there are any.
 std::vector<Candidate> candidates(const Problem& problem, const DeviceTraits& device,
                                   const Constraints& constraints);
 

@@ -330,7 +330,9 @@ std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, con
                            const Bidder& bidder) {
   const Index k = product.problem.shape.k;
   // A cut of k brings further programs, and rounds the sums differently.
-  const double drawback_of_cut = product.has_tolerance ? 2 : 1.02;
+  const double drawback_of_cut = product.has_tolerance || product.wants_large_tiles ? 2 : 1.02;
+  const double tiles =
+      static_cast<double>(tiles_down(tiling)) * static_cast<double>(tiles_across(tiling));
   std::optional<Bid> best;
   double previous = HUGE_VAL;
   for (Index count = 1; count < 2 * std::max<Index>(k, 1); count *= 2) {
@@ -341,7 +343,8 @@ std::optional<Bid> bid_for(const HostProduct& product, const Tiling& tiling, con
     route->kernel_seconds =
         k > 0 ? pass * static_cast<double>(k) / static_cast<double>(route->depth) : pass;
     Bid bid = with_best_slots(*route, extent, bidder);
-    bid.timing = bid.timing * impatience(pass * bidder.pace.slowness);
+    bid.timing = bid.timing * (product.wants_large_tiles ? std::sqrt(tiles)
+                                                         : impatience(pass * bidder.pace.slowness));
     const double seconds = seconds_for(bid.timing, extent);
     if (count > 1) bid.timing = bid.timing * drawback_of_cut;
     if (!best || seconds_for(bid.timing, extent) < seconds_for(best->timing, extent)) best = bid;

@@ -14,7 +14,16 @@ inline constexpr double tolerance_margin = 2;
 struct Shortcut {
   Precision precision = Precision::f32;
   double typical_error = 0; ///< norm-wise, on random data
+  double time_share = 1;    ///< of the problem's own predicted time, once that has been weighed
 };
+
+/// Of sums over `k` steps in `type`, on random data: a random walk, after the rounding of the
+/// operands and the result.
+double typical_rounding_error(Type type, Index k);
+
+/// By the analytic estimate; infinite if there is no plan.
+double best_seconds(const Problem& problem, const DeviceTraits& device,
+                    const Constraints& constraints);
 
 /// The precisions below that of the operands, whether or not any kernel offers them.
 std::vector<Shortcut> conceivable_shortcuts(const Problem& problem);
@@ -28,7 +37,7 @@ inline bool should_meet(const Shortcut& shortcut, double tolerance) {
 }
 
 /// The first of `shortcuts` that should meet `tolerance`.
-std::optional<Precision> choose_shortcut(std::span<const Shortcut> shortcuts, double tolerance);
+std::optional<Shortcut> choose_shortcut(std::span<const Shortcut> shortcuts, double tolerance);
 
 /// `problem` as a call with `accuracy` first attempts it.
 Problem first_attempt(Problem problem, Accuracy accuracy, const DeviceTraits& device,

@@ -41,6 +41,8 @@ struct HostProduct {
   bool caller_may_redo = false; ///< as another member may
   /// Then a cut of k costs the shortcut.
   bool has_tolerance = false;
+  /// Its algorithm saves work within a tile only, and the more the larger that is.
+  bool wants_large_tiles = false;
 };
 
 /// Many products, of which a tile is a run. Its slot has all of their host operands.

@@ -16,7 +16,7 @@ namespace gemmsmith::runtime {
 class Pool {
  public:
   /// Each has buffers of its own, so that none can take what another's budget counts on.
-  enum class Purpose : std::uint8_t { scratch, checking, tables, staging, pinned };
+  enum class Purpose : std::uint8_t { scratch, checking, workspace, tables, staging, pinned };
 
   /// As gemmsmith_memory_use.
   struct Use {

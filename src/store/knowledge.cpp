@@ -4,6 +4,7 @@
 #include "core/log.hpp"
 #include "embedded/shipped.hpp"
 #include "plan/model.hpp"
+#include "store/crossovers.hpp"
 #include "store/exchange.hpp"
 #include "store/store.hpp"
 
@@ -27,21 +28,34 @@ std::optional<std::string_view> shipped_file(const core::DeviceTraits& device,
   return std::nullopt;
 }
 
-std::shared_ptr<const plan::Model> read_model(const fs::path& path) {
+/// Nothing if the file is not there or does not parse.
+template <class Parse>
+std::invoke_result_t<Parse, std::string_view>
+read_file(const fs::path& path, std::size_t most_bytes, const Parse& parse) {
   std::error_code absent;
   const std::uintmax_t bytes = fs::file_size(path, absent);
-  if (absent) return nullptr;
+  if (absent) return {};
   try {
     // One byte too many is enough for the parser to refuse it.
-    std::string text(std::min<std::uintmax_t>(bytes, plan::most_model_bytes + 1), '\0');
+    std::string text(std::min<std::uintmax_t>(bytes, most_bytes + 1), '\0');
     if (text.empty() || !std::ifstream(path).read(text.data(), std::ssize(text))) {
       core::refuse("it is empty or unreadable");
     }
-    return plan::parse_model(text);
+    return parse(text);
   } catch (const Error& error) {
     core::log_warning(fmt::format("ignoring {}: {}", path.string(), error.what()));
-    return nullptr;
+    return {};
   }
+}
+
+std::vector<plan::Crossover> crossovers_for(const core::DeviceTraits& device,
+                                            const fs::path& folder) {
+  std::vector<plan::Crossover> found =
+      folder.empty() ? std::vector<plan::Crossover>{} : own_crossovers(device, folder);
+  if (const auto text = shipped_file(device, "crossovers")) {
+    std::ranges::copy(parse_crossovers(*text), std::back_inserter(found));
+  }
+  return found;
 }
 
 std::optional<Precedent> precedent_of(const Winner& winner, Precedent::Origin origin,
@@ -95,10 +109,20 @@ fs::path model_path(const fs::path& folder, const std::string& architecture) {
   return folder / (architecture + ".model.json");
 }
 
+fs::path crossovers_path(const fs::path& folder, const core::DeviceTraits& device) {
+  return folder / (architecture_key(device) + ".crossovers.json");
+}
+
+std::vector<plan::Crossover> own_crossovers(const core::DeviceTraits& device,
+                                            const fs::path& folder) {
+  return read_file(crossovers_path(folder, device), most_crossovers_bytes, parse_crossovers);
+}
+
 std::shared_ptr<const plan::Model> model_for(const core::DeviceTraits& device,
                                              const fs::path& folder) {
   if (!folder.empty()) {
-    if (auto own = read_model(model_path(folder, architecture_key(device)))) return own;
+    const fs::path path = model_path(folder, architecture_key(device));
+    if (auto own = read_file(path, plan::most_model_bytes, plan::parse_model)) return own;
   }
   const auto text = shipped_file(device, "model");
   return text ? plan::parse_model(*text) : nullptr;
@@ -130,24 +154,30 @@ bool LiveKnowledge::refresh() {
   const std::scoped_lock lock(mutex_);
   // Both are noted before the reading, so that a change during it is seen next time.
   std::uint64_t store_mark = 0;
-  fs::file_time_type model_time;
+  fs::file_time_type model_time, crossovers_time;
   if (!folder_.empty()) {
     std::error_code absent;
     store_mark = change_mark(folder_);
     model_time = fs::last_write_time(model_path(folder_, architecture_key(device_)), absent);
+    crossovers_time = fs::last_write_time(crossovers_path(folder_, device_), absent);
   }
-  if (store_mark == store_mark_ && model_time == model_time_) return false;
+  if (store_mark == store_mark_ && model_time == model_time_ && crossovers_time == crossovers_time_)
+    return false;
 
   plan::Knowledge next = *current_;
   if (std::exchange(model_time_, model_time) != model_time)
     next.model = model_for(device_, folder_);
+  if (std::exchange(crossovers_time_, crossovers_time) != crossovers_time)
+    next.crossovers = crossovers_for(device_, folder_);
   if (auto precedents = precedents_for(device_, folder_)) {
     next.precedents = std::move(*precedents);
     store_mark_ = store_mark;
   } else if (next.precedents.empty()) {
     next.precedents = precedents_for(device_, {}).value_or(next.precedents);
   }
-  if (next.model == current_->model && next.precedents == current_->precedents) return false;
+  if (next.model == current_->model && next.precedents == current_->precedents &&
+      next.crossovers == current_->crossovers)
+    return false;
   current_ = std::make_shared<const plan::Knowledge>(std::move(next));
   return true;
 }

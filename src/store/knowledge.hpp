@@ -14,6 +14,13 @@ namespace gemmsmith::store {
 std::filesystem::path model_path(const std::filesystem::path& folder,
                                  const std::string& architecture);
 
+std::filesystem::path crossovers_path(const std::filesystem::path& folder,
+                                      const core::DeviceTraits& device);
+
+/// Those in that file.
+std::vector<plan::Crossover> own_crossovers(const core::DeviceTraits& device,
+                                            const std::filesystem::path& folder);
+
 /// The user's, else the shipped one, else null. An empty `folder` stands for none.
 std::shared_ptr<const plan::Model> model_for(const core::DeviceTraits& device,
                                              const std::filesystem::path& folder);
@@ -43,7 +50,7 @@ class LiveKnowledge {
 
   std::mutex mutex_;
   std::optional<std::uint64_t> store_mark_;
-  std::optional<std::filesystem::file_time_type> model_time_;
+  std::optional<std::filesystem::file_time_type> model_time_, crossovers_time_;
   std::shared_ptr<const plan::Knowledge> current_;
 };
 

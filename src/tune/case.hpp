@@ -9,6 +9,15 @@ namespace gemmsmith::tune {
 
 using core::Index;
 
+/// What A holds, if not just uniform random numbers.
+struct Fill {
+  double density = 1; ///< the chance that an element is not zero
+  Index rank = 0;     ///< above zero, A is a product of two random matrices with this inner size,
+  double noise = 0;   ///< plus random numbers of this size relative to it
+
+  bool operator==(const Fill&) const = default;
+};
+
 /// A product of dense, row-major arrays, each stored as it is or as its transpose.
 struct Case {
   core::Types types{};
@@ -16,6 +25,7 @@ struct Case {
   bool trans_a = false, trans_b = false;
   Index batch = 1;     ///< each product has matrices of its own, which follow one another
   std::string group{}; ///< of the list that it came from
+  Fill fill{};
 };
 
 /// What a call does besides, or in place of, the bare product.

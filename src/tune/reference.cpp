@@ -238,12 +238,15 @@ Reference::Reference(const Workload& workload, const core::Epilogue& epilogue, c
   }
 }
 
-Verdict Reference::judge(std::span<const std::byte> c, Accuracy accuracy) const {
+Verdict Reference::judge(std::span<const std::byte> c, Accuracy accuracy,
+                         double error_growth) const {
   const auto [m, n, k] = spec_.shape;
   const Matrices result = dense(spec_.types.output, c, core::dense_rows(m, n));
   // A product of two uniform values has a variance of a ninth, and one such value of a third.
-  double typical = core::parts_of(spec_.types.operand) *
-                   std::sqrt(static_cast<double>(k + (has_bias_ ? 3 : 0))) / 3;
+  double typical =
+      core::parts_of(spec_.types.operand) *
+      std::sqrt(std::max(spec_.fill.density * static_cast<double>(k), 1.0) + (has_bias_ ? 3 : 0)) /
+      3;
   bool correct = true;
   Vector actual;
   if (samples_.empty()) {
@@ -255,7 +258,7 @@ Verdict Reference::judge(std::span<const std::byte> c, Accuracy accuracy) const 
     correct = are_within(result, spec_.batch * m * n, error_allowance * typical);
   }
 
-  const double usual = error_allowance * typical_error(spec_);
+  const double usual = error_allowance * error_growth * typical_error(spec_);
   const double tolerance = accuracy.tolerance().value_or(0);
   const long double limit = std::max(usual, error_allowance * tolerance) * typical;
   long double error_squares = 0;

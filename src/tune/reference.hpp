@@ -41,9 +41,10 @@ class Reference {
   /// With `b` in place of the workload's.
   Reference(const Workload& workload, const core::Epilogue& epilogue, const Matrices& b);
 
-  /// A tolerance allows each row more, and bounds the error of the whole.
-  [[nodiscard]] Verdict judge(std::span<const std::byte> c,
-                              Accuracy accuracy = Accuracy::full) const;
+  /// A tolerance allows each row more, and bounds the error of the whole. An algorithm may round
+  /// `error_growth` times as much as the classical one.
+  [[nodiscard]] Verdict judge(std::span<const std::byte> c, Accuracy accuracy = Accuracy::full,
+                              double error_growth = 1) const;
 
  private:
   Case spec_;

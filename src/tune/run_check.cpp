@@ -166,6 +166,7 @@ class Trial {
   Ran multiply() {
     const auto& [epilogue, compression] = check_.variant;
     execute::Call call{.types = check_.spec.types,
+                       .method = check_.method,
                        .shortcut = check_.shortcut,
                        .alpha = check_.alpha,
                        .beta = check_.beta,
@@ -194,6 +195,8 @@ class Trial {
     const execute::Completion done =
         check_.spec.batch > 1 ? team_.multiply(call, stacks()) : team_.multiply(call);
     runtime::wait_for(done.event);
+    if (core::saves_work(check_.method.algorithm) && done.algorithm != check_.method.algorithm)
+      return Ran::another_kernel;
     return !check_.kernel || done.plan->summary == asked_for ? Ran::as_asked : Ran::another_kernel;
   }
 

@@ -22,7 +22,8 @@ void add_kernel_checks(const kernels::Kernel& kernel, const core::Types& types, 
   }
 }
 
-/// Skinny, deep, batched, complex, fused and compressed, as the planner runs them.
+/// Skinny, deep, batched, complex, fused and compressed, as the planner runs them; and the kernels
+/// of other algorithms.
 void add_checks_of_other_kinds(const core::DeviceTraits& device, std::vector<Check>& checks) {
   const core::Types c64 = core::types_for(Type::c64), c128 = core::types_for(Type::c128);
   const core::Epilogue row_and_gelu{.bias = Type::f32, .activation = Activation::gelu};
@@ -49,6 +50,11 @@ void add_checks_of_other_kinds(const core::DeviceTraits& device, std::vector<Che
        .variant = {.weights = {.bits = 8, .block = 32}}},
       {.spec = {.shape = {.m = 133, .n = 135, .k = 200}},
        .variant = {.weights = {.bits = 4, .block = 64}}},
+      {.spec = {.shape = {.m = 133, .n = 135, .k = 67}},
+       .beta = 2,
+       .method = {.algorithm = Algorithm::strassen, .levels = 2}},
+      {.spec = {.shape = {.m = 70, .n = 135, .k = 2100}, .trans_b = true},
+       .method = {.algorithm = Algorithm::sparse}},
   };
   std::ranges::copy_if(all, std::back_inserter(checks), [&device](const Check& check) {
     return core::supports(device, check.spec.types.sum);
@@ -69,6 +75,8 @@ std::string describe(const Check& check) {
   if (epilogue.activation != Activation::none)
     text += fmt::format(" {}", core::name_of(epilogue.activation));
   if (weights.bits > 0) text += ' ' + name_of(weights);
+  if (core::saves_work(check.method.algorithm))
+    text += fmt::format(" {}", core::name_of(check.method.algorithm));
   return text + ", " + (check.kernel ? kernels::label(*check.kernel) : "as planned");
 }
 

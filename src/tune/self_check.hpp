@@ -20,6 +20,7 @@ struct Check {
   bool aligned = true; ///< whether the rows start on vector boundaries
   std::complex<double> alpha = 1, beta = 0;
   std::optional<kernels::Kernel> kernel{}; ///< without one, the planner chooses
+  core::Method method{};
   std::optional<Precision> shortcut{};
   bool may_object = false; ///< whether it passes if the kernel cannot take such a product at all
   bool is_on_host = false; ///< else its operands are in buffers

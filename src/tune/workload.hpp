@@ -28,7 +28,7 @@ class RawBytes {
   std::unique_ptr<std::byte[]> memory_; // NOLINT(modernize-avoid-c-arrays)
 };
 
-/// Seeded operands for a case, uniform in [-1, 1).
+/// Seeded operands for a case, uniform in [-1, 1) unless its fill says otherwise.
 class Workload {
  public:
   explicit Workload(const Case& spec);

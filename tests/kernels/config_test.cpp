@@ -37,7 +37,7 @@ TEST(KernelText, TakesOnlyKnownNamesAndNumbers) {
   const auto refusal = [](const char* text) {
     return error_of([&] { kernels::parse_kernel(text, Type::f32, rx580()); });
   };
-  EXPECT_THAT(refusal("fast"), HasSubstr("wgmma mma tiled skinny direct cpu stream plain"));
+  EXPECT_THAT(refusal("fast"), HasSubstr("wgmma mma tiled skinny direct cpu stream sparse plain"));
   for (const char* text :
        {"tiled:tile=4", "tiled:tile_k", "tiled:tile_k=8;#include", "tiled:tile_k=4294967304"}) {
     EXPECT_THAT(refusal(text), HasSubstr("tile_m tile_n"));

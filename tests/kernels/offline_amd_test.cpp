@@ -114,6 +114,16 @@ void expect_defaults_keep_two_waves(const std::vector<Problem>& problems) {
   }
 }
 
+TEST(OfflineAmd, SparseKernelsKeepTwoWavesOnEachSimd) {
+  for (Problem problem : {product(Type::f32, "1024x8192x8192", "NN"),
+                          fused(product(Type::f16, "64x999x999", "NTC"))}) {
+    problem.skips_zeros = true;
+    const std::vector<Report> reports = reports_of(first_pass(problem));
+    EXPECT_EQ(reports.front().launch.entry, "list");
+    std::ranges::for_each(reports, expect_two_waves);
+  }
+}
+
 TEST(OfflineAmd, EveryPolarisDefaultKeepsTwoWavesOnEachSimd) {
   expect_defaults_keep_two_waves({
       fused(product(Type::f32, "512x512x32", "NTC")),

@@ -57,7 +57,8 @@ TEST(Shortcut, IsNotTakenWhereNoKernelIsFaster) {
 TEST(Shortcut, OfElevenBitsServesATenthOfAPercentUnlessKIsHuge) {
   const auto choice = [](core::Index k, double tolerance) {
     const core::Problem problem = core::dense_problem(Type::f32, {.m = 64, .n = 64, .k = k});
-    return plan::choose_shortcut(plan::conceivable_shortcuts(problem), tolerance);
+    const auto chosen = plan::choose_shortcut(plan::conceivable_shortcuts(problem), tolerance);
+    return chosen ? std::optional{chosen->precision} : std::nullopt;
   };
   EXPECT_EQ(choice(8192, 1e-3), Precision::f16);
   EXPECT_EQ(choice(8192, 5e-4), std::nullopt);

@@ -107,17 +107,18 @@ Operands operands_of(const Trial& trial, const Context& context) {
                             batch.shares_bias)};
 
   const runtime::Queue& queue = engine_of(context).queue();
-  const auto prepare = [&](TrialOperand& operand, Side side, core::Compression compression) {
+  const auto prepare = [&](TrialOperand& operand, Side side, core::Compression compression,
+                           double density) {
     if (compression.bits > 0 && trial.exact) {
       operand.fill_compressibly(side, compression, random);
     } else if (compression.bits > 0 || trial.alpha != 0.0) {
-      operand.fill(trial.exact, random);
+      operand.fill(trial.exact, random, density);
     }
     operand.place(queue);
     if (compression.bits > 0) operand.compress(context, side, compression);
   };
-  prepare(all.a, Side::left, trial.compress_a);
-  prepare(all.b, Side::right, trial.compress_b);
+  prepare(all.a, Side::left, trial.compress_a, trial.density);
+  prepare(all.b, Side::right, trial.compress_b, 1);
   if (trial.beta != 0.0) all.c.fill(trial.exact, random);
   if (trial.c_input) {
     all.c.place(queue);
@@ -178,7 +179,9 @@ class Runner {
             .c_input = product != nullptr ? product->c_input : std::nullopt,
             .bias = product != nullptr ? product->bias : std::nullopt,
             .activation = trial_->activation,
-            .accuracy = trial_->accuracy};
+            .accuracy = trial_->accuracy,
+            .algorithm = trial_->method.algorithm,
+            .levels = trial_->method.levels};
   }
 
   /// As the engine gets it. The public interface cannot ask for a shortcut.
@@ -301,6 +304,10 @@ std::string first_fault(const Trial& trial, const Context& context) {
   const std::vector<std::string>& forced = runner.forced();
   if (!forced.empty() && std::ranges::find(forced, result.plan()) == forced.end()) {
     return "it ran " + result.plan() + ", not " + forced.front();
+  }
+  const Algorithm named = trial.method.algorithm;
+  if (core::saves_work(named) && result.algorithm() != named && !trial.may_give_way) {
+    return fmt::format("it ran {}, not {}", result.plan(), core::name_of(named));
   }
   all.out.fetch(engine_of(context).queue());
 

@@ -65,6 +65,9 @@ struct Trial {
   std::optional<Type> output_type{};  ///< if not theirs
   std::optional<Type> c_input_type{}; ///< if not the output's
   Accuracy accuracy = Accuracy::full;
+  core::Method method{};
+  bool may_give_way = false; ///< else an algorithm that is named must be the one that runs
+  double density = 1;        ///< of A, before the zeros that random integers have anyway
   std::optional<Precision> shortcut{}; ///< taken without a check, and allowed its rounding
   Shape shape;
   Placement a{}, b{}, out{};

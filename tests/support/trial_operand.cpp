@@ -64,7 +64,7 @@ bool TrialOperand::is_all_nan() const {
   return std::ranges::all_of(numbers_, [](double value) { return std::isnan(value); });
 }
 
-void TrialOperand::fill(bool exact, std::mt19937& random) {
+void TrialOperand::fill(bool exact, std::mt19937& random, double density) {
   std::uniform_real_distribution<double> uniform(-1, 1);
   const Type component = core::component_of(type_);
   for (const core::Layout& layout : std::span{layouts_}.first(is_shared_ ? 1 : layouts_.size())) {
@@ -73,6 +73,7 @@ void TrialOperand::fill(bool exact, std::mt19937& random) {
       for (double& number : std::span{numbers_}.subspan(place_of(first), place_of(parts()))) {
         number = exact ? static_cast<double>(random() % 9) - 4
                        : io::rounded_to(component, uniform(random));
+        if (density < 1 && std::abs(uniform(random)) >= density) number = 0;
       }
     }
   }

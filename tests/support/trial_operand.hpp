@@ -25,7 +25,7 @@ class TrialOperand {
   void erase(std::size_t product, Index row, Index col);
   [[nodiscard]] bool is_all_nan() const;
 
-  void fill(bool exact, std::mt19937& random);
+  void fill(bool exact, std::mt19937& random, double density = 1);
 
   /// With numbers that the compression keeps exactly, in blocks of differing scales.
   void fill_compressibly(Side side, core::Compression compression, std::mt19937& random);

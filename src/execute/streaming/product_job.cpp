@@ -28,7 +28,8 @@ plan::HostProduct host_product(const Call& whole, const Block& region) {
                       .bias = on_host(call.bias)},
           .overwrites_c = overwrites_c(call),
           .caller_may_redo = call.stored.tell != nullptr,
-          .has_tolerance = call.accuracy.tolerance().has_value()};
+          .has_tolerance = call.accuracy.tolerance().has_value(),
+          .wants_large_tiles = saves_work(call)};
 }
 
 HostMatrices matrices_of(const Operand& operand, Type type, bool by_columns = false) {

@@ -22,7 +22,7 @@ void Station::Rate::add(double more_done, double more_seconds) {
 
 Station::Kind Station::kind_of(const Call& call) {
   return {call.types.operand, call.accuracy.mode(), call.accuracy.tolerance().has_value(),
-          call.batch.kind};
+          saves_work(call), call.batch.kind};
 }
 
 Station::Station(const runtime::Queue& queue, Index memory_limit, std::filesystem::path data_folder)

@@ -14,7 +14,7 @@ namespace gemmsmith::execute {
 class Station {
  public:
   /// Calls of one kind are as far from their predicted time as each other, roughly.
-  using Kind = std::tuple<Type, Accuracy::Mode, bool, core::Batch::Kind>;
+  using Kind = std::tuple<Type, Accuracy::Mode, bool, bool, core::Batch::Kind>;
 
   static Kind kind_of(const Call& call);
 

@@ -76,18 +76,18 @@ void Stream::run(const Series& series, Outcome& outcome) {
 void Stream::finish(Completion& completion) const {
   meter_.finish();
   if (parts_.size() > 1) {
+    completion.summary.clear();
     for (std::size_t device = 0; const Part& part : parts_) {
       const std::string& name = crew_->stations[device++]->device().name;
       completion.shares.push_back(part.work / work_done_);
-      if (part.work == 0 || !part.plan) continue;
+      if (part.work == 0 || part.summary.empty()) continue;
       completion.summary +=
           fmt::format("{}{:.0f}% on {} by {}", completion.summary.empty() ? "" : "; ",
-                      100 * completion.shares.back(), name, part.plan->summary);
+                      100 * completion.shares.back(), name, part.summary);
     }
   }
   if (!tiling_.empty() && completion.plan) {
-    completion.summary = fmt::format(
-        "{}: {}", tiling_, parts_.size() > 1 ? completion.summary : completion.plan->summary);
+    completion.summary = fmt::format("{}: {}", tiling_, summary_of(completion));
   }
 }
 
@@ -151,7 +151,7 @@ std::optional<std::vector<Block>> Stream::attempt(Job& job, const Block& region,
     if (report.failure) learn_from(report.failure, device, report.slot_bytes, round.has_run());
     if (report.elements_stored == 0) continue;
     tally.merge(report.tally);
-    parts_[device].plan = report.tally.completion().plan;
+    parts_[device].summary = summary_of(report.tally.completion());
     parts_[device].work += report.elements_stored * work_per_element;
     work_done_ += report.elements_stored * work_per_element;
   }

@@ -37,7 +37,7 @@ class Stream {
     int retries = 0;
 
     double work = 0;
-    std::shared_ptr<const PreparedPlan> plan{};
+    std::string summary{};
   };
 
   void run_product(const Call& call, double work, Tally& tally);

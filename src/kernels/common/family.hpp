@@ -126,6 +126,8 @@ class Family {
     return core::precision_of(problem.types.sum);
   }
 
+  [[nodiscard]] virtual Algorithm algorithm() const { return Algorithm::classical; }
+
   /// Whether it stores only what it can vouch for, and marks the rest for another kernel to repair.
   [[nodiscard]] virtual bool leaves_marks(const Problem& /*problem*/) const { return false; }
 

@@ -1,0 +1,50 @@
+#include "execute/sequence.hpp"
+
+#include "execute/launch.hpp"
+
+#include <utility>
+
+namespace gemmsmith::execute {
+
+std::span<const cl_event> Sequence::wait_list() const {
+  return {&latest_(), queue_.in_order || latest_() == nullptr ? 0U : 1U};
+}
+
+void Sequence::follow_also(std::span<const cl_event> events) {
+  if (events.empty()) return;
+  std::vector<cl_event> all(events.begin(), events.end());
+  std::ranges::copy(wait_list(), std::back_inserter(all));
+  latest_ = runtime::enqueue_marker(queue_, all);
+}
+
+void Sequence::follow_all() { latest_ = runtime::enqueue_marker(queue_, {}); }
+
+void Sequence::launch(const Entry& entry, Index groups) {
+  execute::launch(queue_.commands, entry.kernel, groups, entry.group_size, wait_list(),
+                  queue_.in_order ? nullptr : &latest_);
+}
+
+void Sequence::download(cl_mem from, Index offset, std::span<std::byte> to) {
+  const auto after = wait_list();
+  runtime::check(clEnqueueReadBuffer(queue_.commands(), from, CL_TRUE,
+                                     static_cast<std::size_t>(offset), to.size(), to.data(),
+                                     static_cast<cl_uint>(after.size()),
+                                     after.empty() ? nullptr : after.data(), nullptr),
+                 "copying from the device");
+}
+
+void Sequence::upload(cl_mem to, Index offset, std::span<const std::byte> from) {
+  if (!queue_.in_order) wait();
+  runtime::upload(queue_, cl::Buffer(to, /*retainObject=*/true), offset, from);
+}
+
+cl::Event Sequence::event() {
+  if (queue_.in_order || latest_() == nullptr) follow_all();
+  return latest_;
+}
+
+void Sequence::wait() {
+  if (latest_() != nullptr) runtime::wait_for(std::exchange(latest_, {}));
+}
+
+} // namespace gemmsmith::execute
