@@ -18,8 +18,8 @@ from ._errors import (
     UnsupportedError,
 )
 from ._matmul import matmul
-from ._options import Accuracy, Activation
-from ._prepared import PreparedOperand, compress, pack
+from ._options import Accuracy, Activation, Algorithm
+from ._prepared import PreparedOperand, compress, factor, pack
 from ._reports import Candidate, DeviceInfo, Explanation, Measurement, Tuning
 from ._result import Result, last_result
 
@@ -28,6 +28,7 @@ __version__: str = _native.version
 __all__ = [
     "Accuracy",
     "Activation",
+    "Algorithm",
     "Candidate",
     "Context",
     "Device",
@@ -49,6 +50,7 @@ __all__ = [
     "compress",
     "devices",
     "explain",
+    "factor",
     "get_context",
     "last_result",
     "matmul",

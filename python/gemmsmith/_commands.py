@@ -20,7 +20,7 @@ from .search import _read_result
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-    from ._options import Accuracy, Activation
+    from ._options import Accuracy, Activation, Algorithm
 
 __all__ = ["bench", "devices", "explain", "tune"]
 
@@ -62,6 +62,8 @@ def explain(
     weights: Literal["int8", "int4"] | None = None,
     block: int | None = None,
     accuracy: Accuracy = "full",
+    algorithm: Algorithm = "auto",
+    levels: int | None = None,
     device: int | str | None = None,
     target: str | None = None,
     kernel: str | None = None,
@@ -78,7 +80,7 @@ def explain(
     flags = _flags(
         dtype=dtype, out_dtype=out_dtype, trans_a=trans_a, trans_b=trans_b, batch=batch, bias=bias,
         activation=activation, weights=weights, block=block, accuracy=accuracy, device=device,
-        target=target, kernel=kernel, reproducible=reproducible,
+        algorithm=algorithm, levels=levels, target=target, kernel=kernel, reproducible=reproducible,
     )  # fmt: skip
     return _read_explanation(run("explain", [_shape_text(shape), *flags]).data())
 
@@ -145,6 +147,11 @@ def bench(
     weights: Literal["int8", "int4"] | None = None,
     block: int | None = None,
     accuracy: Accuracy = "full",
+    algorithm: Algorithm | None = None,
+    levels: int | None = None,
+    density: float | None = None,
+    rank: int | None = None,
+    noise: float | None = None,
     device: int | str | None = None,
     peers: Iterable[str] | None = None,
     kernel: str | None = None,
@@ -163,6 +170,9 @@ def bench(
     An epilogue, `weights`, `kernel` and `packed` add rows beside the bare product's. `host` times
     calls from host memory to host memory, as `matmul` makes them on NumPy arrays.
 
+    `algorithm` adds a row too, whose GFLOPS are effective: they count the classical operations.
+    `density` is the share of A that is not zero. `rank` gives A that rank, plus relative `noise`.
+
     Raises DeviceError if a result of gemmsmith's is wrong.
     """
     sample_seconds = _duration(sample_seconds, "sample_seconds")
@@ -173,6 +183,7 @@ def bench(
         activation=activation, weights=weights, block=block, accuracy=accuracy, device=device,
         shapes=shapes_file, suite=suite, peers=peers, kernel=kernel, packed=packed, host=host,
         samples=samples, sample_ms=sample_seconds and math.ceil(1000 * sample_seconds),
+        algorithm=algorithm, levels=levels, density=density, rank=rank, noise=noise,
         reproducible=reproducible,
     )  # fmt: skip
     outcome = run("bench", [*map(_shape_text, shapes), *flags])
@@ -262,7 +273,7 @@ def _read_explanation(data: _Json) -> Explanation:
     return Explanation(
         **_read_product(data),
         **_read_plan(data),
-        **_same_keys(data, "device precision scratch_bytes predicted_gflops"),
+        **_same_keys(data, "device precision algorithm levels scratch_bytes predicted_gflops"),
         **_same_keys(data, "basis reason confidence"),
         candidates=Table(
             Candidate(each["summary"], each["predicted_gflops"], each["model_gflops"])
@@ -287,4 +298,5 @@ def _read_measurement(data: _Json) -> Measurement:
     return Measurement(
         **_read_product(data),
         **_same_keys(data, "device library plan seconds gflops gbytes_per_second cv error correct"),
+        algorithm=data["algorithm"],
     )

@@ -20,6 +20,8 @@ class Arithmetic(NamedTuple):
     beta: complex = 0
     activation: int = 0
     accuracy: RawAccuracy = FULL
+    algorithm: int = 0
+    levels: int = 0
 
 
 def allocate(context: Context, shape: Shape, dtype: DType) -> View:

@@ -25,7 +25,15 @@ from ._dtypes import (
 from ._integers import exact_product
 from ._launch import Arithmetic, allocate, copy, launch
 from ._operands import Operand, context_for, in_turn, operand_of, view_as
-from ._options import Accuracy, Activation, raw_accuracy, raw_activation
+from ._options import (
+    Accuracy,
+    Activation,
+    Algorithm,
+    raw_accuracy,
+    raw_activation,
+    raw_algorithm,
+    raw_levels,
+)
 from ._prepared import PreparedOperand
 from ._shapes import ProductShape, product_shape
 from ._view import Shape, View, host_view, is_addressable
@@ -44,6 +52,8 @@ class _Options(TypedDict, total=False):
     bias: object
     activation: Activation | None
     accuracy: Accuracy
+    algorithm: Algorithm
+    levels: int | None
     device: Device
 
 
@@ -77,6 +87,8 @@ def matmul(
     bias: object = None,
     activation: Activation | None = None,
     accuracy: Accuracy = "full",
+    algorithm: Algorithm = "auto",
+    levels: int | None = None,
     device: Device = None,
 ) -> Any:
     """`activation(alpha * a @ b + beta * c + bias)` on a device, by the rules of `numpy.matmul`.
@@ -92,6 +104,9 @@ def matmul(
         bias: A row or a column that broadcasts to the result.
         activation: "relu", "gelu", "gelu_tanh", "silu", "sigmoid" or "tanh".
         accuracy: "full", "strict", or a norm-wise relative error such as 1e-3.
+        algorithm: "strassen", "low-rank" or "sparse" take fewer multiplications, and run at any
+            accuracy if named. "auto" weighs them only under a tolerance, and "classical" never.
+        levels: How often "strassen" halves. By default as often as pays.
         device: As for `get_context`. By default that of the operands, else the default device.
 
     Returns:
@@ -112,6 +127,8 @@ def matmul(
         _scalar(beta, "beta"),
         raw_activation(activation),
         raw_accuracy(accuracy),
+        raw_algorithm(algorithm),
+        raw_levels(levels),
     )
 
     left, right = operand_of(a, "a"), operand_of(b, "b")
@@ -120,7 +137,8 @@ def matmul(
     target = None if out is None else _output(out)
     shape = product_shape(left.shape, right.shape, None if target is None else target.shape)
     is_plain = alpha == 1 and c is None and bias is None and activation is None
-    product_type = _product_type(left.dtype, right.dtype, dtype, is_plain)
+    is_exact = is_plain and algorithm in ("auto", "classical")
+    product_type = _product_type(left.dtype, right.dtype, dtype, is_exact)
     if target is not None:
         require_cast(product_type, target.dtype, "the product", "out")
 
@@ -236,7 +254,9 @@ def _product_type(a: DType, b: DType, asked: DTypeLike | None, is_plain: bool) -
     require_cast(a, dtype, "a", "dtype")
     require_cast(b, dtype, "b", "dtype")
     if is_whole(dtype) and not is_plain:
-        raise TypeError(f"dtype is {dtype}, but alpha, c, bias and activation need a floating one")
+        raise TypeError(
+            f"dtype is {dtype}, but algorithm, alpha, c, bias and activation need a floating one"
+        )
     return dtype
 
 

@@ -13,12 +13,12 @@ from ._view import Place, View
 
 
 class PreparedOperand(Resident):
-    """A matrix made by `pack` or `compress`, which stands in for it in `matmul` and with `@`."""
+    """A matrix made by `pack`, `compress` or `factor`, which stands in for it in products."""
 
     __slots__ = ()
 
     def __init__(self) -> None:
-        raise TypeError("make a PreparedOperand with gemmsmith.pack or gemmsmith.compress")
+        raise TypeError("make a PreparedOperand with gemmsmith.pack, compress or factor")
 
     @property
     def nbytes(self) -> int:
@@ -29,6 +29,12 @@ class PreparedOperand(Resident):
     def error(self) -> float:
         """Its norm-wise relative distance from the matrix that it was made from."""
         return float(self._view.owner.error)
+
+    @property
+    def rank(self) -> int | None:
+        """The inner size of its factors, if `factor` made it."""
+        rank: int | None = self._view.owner.rank
+        return rank
 
     @property
     def T(self) -> "PreparedOperand":
@@ -61,6 +67,24 @@ def compress(
     """
     options = raw_side(side), operator.index(bits), operator.index(block)
     return _prepare(matrix, device, lambda engine, view: engine.compress(view, *options))
+
+
+def factor(
+    matrix: object, tolerance: float = 1e-3, *, max_rank: int | None = None, device: Device = None
+) -> PreparedOperand:
+    """Like `pack`, but keeps two thin matrices whose product is near `matrix`, for either side.
+
+    Args:
+        matrix: float32 or float64, and finite.
+        tolerance: The norm-wise relative error to stay within.
+        max_rank: A matrix that needs more is a ValueError. By default it is the rank at which the
+            factors would take half of the matrix's memory.
+        device: As for `matmul`.
+    """
+    if max_rank is not None and not 1 <= operator.index(max_rank) < 2**31:
+        raise ValueError(f"max_rank is {max_rank}, but must be from 1 to 2**31 - 1")
+    options = float(tolerance), operator.index(max_rank or 0)
+    return _prepare(matrix, device, lambda engine, view: engine.factor(view, *options))
 
 
 def _prepare(

@@ -120,6 +120,9 @@ class Explanation(_Product):
     kernels: tuple[str, ...]
     """Each step's kernel with all its parameters, in the form that `kernel=` takes."""
     precision: str
+    algorithm: str
+    """Unless the operands' values favour another. With "strassen", the rest is of one leaf."""
+    levels: int
     scratch_bytes: int
     predicted_gflops: float
     basis: Literal["measurement", "neighbour", "model", "estimate"]
@@ -172,6 +175,8 @@ class Measurement(_Product):
     """The speed and error of one library on one product."""
 
     library: str
+    algorithm: str
+    """Unless it is "classical", `gflops` is effective: it counts the classical operations."""
     plan: str
     seconds: float
     """Of one call."""
@@ -192,5 +197,5 @@ class Measurement(_Product):
             "GB/s": _figure(self.gbytes_per_second),
             "cv": f"{self.cv:.1%}",
             "error": _figure(self.error, ".1e"),
-            "plan": self.plan,
+            "plan": ("" if self.algorithm == "classical" else "effective GFLOPS, by ") + self.plan,
         }

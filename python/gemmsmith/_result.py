@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from . import _native
 from ._context import Context
+from ._options import ALGORITHMS, Algorithm
 
 # In the order of gemmsmith.h, from 1.
 _PRECISIONS = ("f32", "f64", "f16", "bf16", "tf32", "split_f16")
@@ -18,6 +19,7 @@ class Result:
 
     plan: str  # a line for people that names the kernels
     precision: str  # of the multiplications: f32, f64, f16, bf16, tf32 or split_f16
+    algorithm: Algorithm  # the one that gave the result, so never "auto"
     error_estimate: float | None  # norm-wise and relative, where a tolerance had it checked
     shares: tuple[float, ...]  # the part that each of the context's devices computed
 
@@ -29,7 +31,8 @@ def last_result() -> Result | None:
         return None
     raw, devices = latest
     shares = tuple(map(raw.share, range(devices)))
-    return Result(raw.plan, _PRECISIONS[raw.precision - 1], raw.error_estimate, shares)
+    precision, algorithm = _PRECISIONS[raw.precision - 1], ALGORITHMS[raw.algorithm]
+    return Result(raw.plan, precision, algorithm, raw.error_estimate, shares)
 
 
 def record(context: Context, result: _native.Result) -> None:

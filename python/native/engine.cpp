@@ -60,7 +60,8 @@ class Engine {
   std::shared_ptr<Result> multiply(nb::handle a, nb::handle b, nb::handle out, nb::handle c,
                                    nb::handle bias, std::complex<double> alpha,
                                    std::complex<double> beta, gemmsmith_activation activation,
-                                   const RawAccuracy& accuracy) {
+                                   const RawAccuracy& accuracy, gemmsmith_algorithm algorithm,
+                                   int levels) {
     const View left = read_view(a), right = read_view(b), product = read_view(out);
     const GemmOptions options{.alpha = alpha,
                               .beta = beta,
@@ -68,6 +69,8 @@ class Engine {
                               .bias = optional_view(bias),
                               .activation = static_cast<Activation>(activation),
                               .accuracy = accuracy_of(accuracy),
+                              .algorithm = static_cast<Algorithm>(algorithm),
+                              .levels = levels,
                               .progress = [](double done) {
                                 if (done < 1) handle_signals();
                               }};
@@ -95,6 +98,13 @@ class Engine {
     return run(true, [&] {
       return gemmsmith::compress(*context_, view, static_cast<Side>(side),
                                  {.bits = bits, .block = block});
+    });
+  }
+
+  PreparedOperand factor(nb::handle matrix, double tolerance, int max_rank) {
+    const View view = read_view(matrix);
+    return run(true, [&] {
+      return gemmsmith::factor(*context_, view, {.tolerance = tolerance, .max_rank = max_rank});
     });
   }
 
@@ -158,6 +168,7 @@ void bind_engine(nb::module_& module) {
                      return std::tuple{view.row_stride, view.col_stride};
                    })
       .def_prop_ro("error", &PreparedOperand::error)
+      .def_prop_ro("rank", &PreparedOperand::rank)
       .def_prop_ro("bytes", &PreparedOperand::bytes);
 
   nb::class_<Result>(module, "Result")
@@ -165,6 +176,9 @@ void bind_engine(nb::module_& module) {
       .def_prop_ro(
           "precision",
           [](const Result& self) { return static_cast<gemmsmith_precision>(self.precision()); })
+      .def_prop_ro(
+          "algorithm",
+          [](const Result& self) { return static_cast<gemmsmith_algorithm>(self.algorithm()); })
       .def_prop_ro("error_estimate", &Result::error_estimate)
       .def("share", &Result::share);
 
@@ -184,9 +198,10 @@ void bind_engine(nb::module_& module) {
            })
       .def("allocate", &Engine::allocate)
       .def("multiply", &Engine::multiply, "a"_a, "b"_a, "out"_a, "c"_a.none(), "bias"_a.none(),
-           "alpha"_a, "beta"_a, "activation"_a, "accuracy"_a)
+           "alpha"_a, "beta"_a, "activation"_a, "accuracy"_a, "algorithm"_a, "levels"_a)
       .def("pack", &Engine::pack)
       .def("compress", &Engine::compress)
+      .def("factor", &Engine::factor)
       .def("write", &Engine::write)
       .def("read", &Engine::read)
       .def("wait", &Engine::wait)
