@@ -1,7 +1,8 @@
 add_library(gemmsmith_bench STATIC
   contender.cpp crossover.cpp device_limits.cpp from_host.cpp measure.cpp own_library.cpp
   shapes_file.cpp simulator.cpp weight_store.cpp worker.cpp
-  peers/clblast.cpp peers/clblast_parameters.cpp peers/cublas.cpp peers/openblas.cpp)
+  peers/clblast.cpp peers/clblast_parameters.cpp peers/cublas.cpp peers/openblas.cpp
+  report/comparison.cpp report/figures.cpp report/run.cpp report/sections.cpp)
 target_include_directories(gemmsmith_bench PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(gemmsmith_bench PUBLIC gemmsmith_tools ${CMAKE_DL_LIBS})
 

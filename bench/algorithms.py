@@ -56,7 +56,7 @@ def run(program: Path, flags: str, disabled: str = "") -> list[Row]:
 
 def bench(program: Path, flags: str, disabled: str = "") -> list[Row]:
     """Gives each row its `gain` over the classical `strict` one."""
-    rows = run(program, f"bench --peers none --sample-ms 20 {flags}", disabled)
+    rows = run(program, f"bench --peers none --sample-time 20ms {flags}", disabled)
     strict = next(
         row for row in rows if (row["accuracy"], row["algorithm"]) == ("strict", "classical")
     )
@@ -64,7 +64,7 @@ def bench(program: Path, flags: str, disabled: str = "") -> list[Row]:
 
 
 def measure(program: Path, samples: int, output: Path) -> None:
-    device = next(each for each in run(program, "devices") if each["chosen"])
+    device = next(each for each in run(program, "devices") if each["is_default"])
     points = []
     for case in cases(device["type"] == "cpu"):
         flags = f"{case.flags} --samples {samples} --algorithm {case.algorithm} --accuracy strict"

@@ -1,4 +1,4 @@
-// The least that a kernel can do with memory, and without it. Each item has one vector.
+// The most that a kernel can do: with memory, with nothing, and with arithmetic.
 
 // Pages that were never written may all be one page of zeros, which a cache would hold.
 kernel void fill(global uint4* to) {
@@ -11,3 +11,20 @@ kernel void copy(global uint4* restrict to, global const uint4* restrict from) {
 }
 
 kernel void nothing(global uint4* to) {}
+
+// The prelude gives REAL, VECTOR, CHAINS, STEPS and ROUNDS. Chains are independent, so that none
+// waits for its own last result.
+#pragma OPENCL FP_CONTRACT ON
+kernel void multiply_add(global VECTOR* to, float factor) {
+  VECTOR chains[CHAINS];
+#pragma unroll
+  for (int i = 0; i < CHAINS; ++i) chains[i] = (REAL)(get_global_id(0) % 16 + i);
+  const VECTOR scale = (REAL)factor, step = (REAL)(1 - factor);
+  for (int round = 0; round < ROUNDS; ++round) {
+#pragma unroll
+    for (int i = 0; i < STEPS * CHAINS; ++i) chains[i % CHAINS] = chains[i % CHAINS] * scale + step;
+  }
+#pragma unroll
+  for (int i = 1; i < CHAINS; ++i) chains[0] += chains[i];
+  to[get_global_id(0)] = chains[0];
+}

@@ -38,12 +38,16 @@ Rotation Fixture::rotation(bool is_from_host) {
           .is_from_host = is_from_host};
 }
 
-void check_fits(const tune::Case& spec, const core::DeviceTraits& device) {
+bool fits(const tune::Case& spec, const core::DeviceTraits& device) {
   const auto [m, n, k] = spec.shape;
   const Index most = device.max_allocation_bytes / core::size_of(spec.types.operand) / spec.batch;
   const Index most_results =
       device.max_allocation_bytes / core::size_of(spec.types.output) / spec.batch;
-  if (m > most / k || k > most / n || m > most_results / n) {
+  return m <= most / k && k <= most / n && m <= most_results / n;
+}
+
+void check_fits(const tune::Case& spec, const core::DeviceTraits& device) {
+  if (!fits(spec, device)) {
     core::refuse("{} has an operand past the {} that {} can allocate at once",
                  tune::to_string(spec), core::format_byte_size(device.max_allocation_bytes),
                  device.name);

@@ -15,6 +15,7 @@ struct Measurement {
   tune::Variant variant;
   bool is_from_host = false;
   std::optional<SelfReport> report;
+  std::optional<double> predicted_gflops;
   tune::Timing timing;
   tune::Verdict verdict;
   std::optional<Error> failure; ///< if set, there is no timing and no verdict
@@ -36,7 +37,10 @@ class Fixture {
   WeightStore weights_;
 };
 
-/// Refuses a case whose operands the device cannot hold.
+/// Whether the device can hold each operand.
+bool fits(const tune::Case& spec, const core::DeviceTraits& device);
+
+/// Refuses a case that does not.
 void check_fits(const tune::Case& spec, const core::DeviceTraits& device);
 
 /// Likewise for the host's memory.

@@ -101,7 +101,8 @@ double OwnContender::error_growth() const {
   const auto [algorithm, levels] = usage_.method;
   // A tolerance holds whatever the algorithm.
   if (algorithm != Algorithm::strassen || usage_.accuracy.tolerance()) return 1;
-  return std::pow(plan::error_growth_per_level, levels > 0 ? levels : int{GEMMSMITH_MAX_LEVELS});
+  return std::pow(plan::error_growth_per_level,
+                  levels > 0 ? levels : int{GEMMSMITH_MAX_STRASSEN_LEVELS});
 }
 
 void OwnContender::enqueue(Place a, Place b, Place c) {

@@ -17,7 +17,7 @@ constexpr std::size_t most_cores = 8;
 constexpr tune::Schedule schedule{.samples = 5};
 
 std::vector<runtime::Queue> queues_of_cores() {
-  cl::Device processor = runtime::all_devices().at(runtime::find_device("cpu")).handle;
+  cl::Device processor = runtime::device_named("cpu").handle;
   constexpr std::array<cl_device_partition_property, 3> one_each{CL_DEVICE_PARTITION_EQUALLY, 1, 0};
   std::vector<cl::Device> cores;
   runtime::check(processor.createSubDevices(one_each.data(), &cores), "dividing the CPU");
@@ -29,7 +29,7 @@ std::vector<runtime::Queue> queues_of_cores() {
 }
 
 runtime::Queue queue_of(std::string_view spec) {
-  return runtime::open_queue(runtime::all_devices().at(runtime::find_device(spec)));
+  return runtime::open_queue(runtime::device_named(spec));
 }
 
 /// Over the first queue, the first two, the first four, and so on.

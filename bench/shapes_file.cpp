@@ -7,6 +7,7 @@
 #include "io/matrix_file.hpp"
 #include "io/table.hpp"
 #include "store/subject_text.hpp"
+#include "tune/shapes.hpp"
 
 #include <fmt/ranges.h>
 
@@ -65,6 +66,21 @@ Index number_in(const io::Row& row, const Columns& columns, const std::string& n
   return *value;
 }
 
+/// A table that `tune` reads may describe more of a product than its shape.
+void check_product(const io::Row& row, const Columns& columns, const core::Types& types) {
+  for (const auto& [name, timed] : std::initializer_list<std::pair<std::string, std::string_view>>{
+           {"dtype", core::name_of(types.operand)},
+           {"out_dtype", core::name_of(types.output)},
+           {"bias", "none"},
+           {"activation", "none"},
+           {"weights", "none"}}) {
+    const std::string cell = core::lower_case(cell_in(row, columns, name));
+    if (cell.empty() || cell == timed) continue;
+    core::refuse("line {}: {} is '{}', but bench takes only shapes from a file, and would time {}",
+                 row.line, name, core::excerpt(cell), timed);
+  }
+}
+
 std::vector<tune::Case> parse_shapes(std::string_view bytes, const core::Types& types) {
   const io::Table table(bytes);
   io::Row row;
@@ -76,6 +92,7 @@ std::vector<tune::Case> parse_shapes(std::string_view bytes, const core::Types& 
 
   std::vector<tune::Case> cases;
   while (table.next(row)) {
+    check_product(row, columns, types);
     cases.push_back({.types = types,
                      .shape = {.m = size("m"), .n = size("n"), .k = size("k")},
                      .trans_a = flag("trans_a"),
@@ -137,6 +154,27 @@ std::vector<core::Subject> parse_subjects(std::string_view bytes, const core::Su
   return subjects;
 }
 
+std::vector<tune::Case> squares(const core::Types& types) {
+  std::vector<tune::Case> cases;
+  for (Index power = 64; power <= 8192; power *= 2) {
+    for (const Index side : {power, power + power / 2}) {
+      if (side > 8192) break;
+      cases.push_back(
+          {.types = types, .shape = {.m = side, .n = side, .k = side}, .group = "sizes"});
+    }
+  }
+  return cases;
+}
+
+std::vector<tune::Case> random_cases(const core::Types& types, const core::DeviceTraits& device) {
+  constexpr std::uint64_t seed = 60; // `train` uses 1 and 2
+  const core::Subject kind{.types = types, .accuracy = Accuracy::strict};
+  std::vector<tune::Case> cases;
+  for (const core::Subject& subject : tune::random_subjects({&kind, 1}, 60, seed, device))
+    cases.emplace_back(tune::case_of(subject)).group = "random";
+  return cases;
+}
+
 } // namespace
 
 std::vector<core::Subject> read_subjects(const std::string& path, const core::Subject& defaults) {
@@ -148,7 +186,10 @@ std::vector<tune::Case> read_shapes(const std::string& path, const core::Types& 
   return io::about_file(path, [&] { return parse_shapes(io::InputFile(path).bytes(), types); });
 }
 
-std::vector<tune::Case> suite(std::string_view name, const core::Types& types) {
+std::vector<tune::Case> suite(std::string_view name, const core::Types& types,
+                              const core::DeviceTraits& device) {
+  if (name == "sizes") return squares(types);
+  if (name == "random") return random_cases(types, device);
   std::vector<tune::Case> cases = parse_shapes(embedded::standard_csv, types);
   std::vector<std::string> names{"standard"};
   if (name == names.front()) return cases;
@@ -157,7 +198,7 @@ std::vector<tune::Case> suite(std::string_view name, const core::Types& types) {
   }
   std::erase_if(cases, [name](const tune::Case& spec) { return spec.group != name; });
   if (cases.empty()) {
-    core::refuse("--suite is '{}', but must be one of {}", core::excerpt(name),
+    core::refuse("--suite is '{}', but must be one of {}, sizes, random", core::excerpt(name),
                  fmt::join(names, ", "));
   }
   return cases;

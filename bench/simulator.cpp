@@ -20,11 +20,9 @@ using plan::Tile;
 /// After which a device that was refused a tile asks again, if nothing else has happened.
 constexpr double patience_seconds = 0.02;
 
-/// The rate after `done` more in `seconds`. As in the library, the distant past counts for little.
-double updated(Rate& rate, double done, double seconds) {
-  constexpr double remembered_seconds = 2;
-  const double kept = rate.seconds > remembered_seconds ? remembered_seconds / rate.seconds : 1;
-  rate = {.done = kept * rate.done + done, .seconds = kept * rate.seconds + seconds};
+/// The rate after `done` more in `seconds`.
+double updated(plan::Rate& rate, double done, double seconds) {
+  rate.add(done, seconds);
   return rate.done / rate.seconds;
 }
 

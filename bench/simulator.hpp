@@ -2,22 +2,19 @@
 // everything; the clock, the links and the kernels are simulated. See docs/simulation.md.
 #pragma once
 
+#include "plan/rate.hpp"
 #include "plan/tiling.hpp"
 
 #include <cmath>
 
 namespace gemmsmith::bench {
 
-struct Rate {
-  double done = 0, seconds = 0;
-};
-
 struct SimulatedDevice {
   plan::Member member; ///< all that the library knows; each call brings its pace up to date
   double slowness = 1; ///< its kernels' true time over the planner's estimate
-  double bytes_per_second = 12e9;   ///< of its link, each way
-  double fails_at = HUGE_VAL;       ///< in seconds after a call begins
-  Rate seen_kernels{}, seen_link{}; ///< from which its pace follows
+  double bytes_per_second = 12e9;         ///< of its link, each way
+  double fails_at = HUGE_VAL;             ///< in seconds after a call begins
+  plan::Rate seen_kernels{}, seen_link{}; ///< from which its pace follows
 };
 
 /// With the budgets that a context would give it.

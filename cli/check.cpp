@@ -7,7 +7,7 @@
 namespace gemmsmith::cli {
 
 int check(const CommonOptions& common) {
-  const runtime::Device& device = runtime::all_devices().at(runtime::find_device(common.device));
+  const runtime::Device& device = runtime::device_named(common.device);
   execute::Team team(runtime::open_queue(device));
 
   // Each line goes out before its check runs, so that a driver's crash shows where it happened.
@@ -21,7 +21,8 @@ int check(const CommonOptions& common) {
     std::fflush(report);
     const auto failure = tune::run_check(check, team);
     fmt::print(report, "{}\n", failure ? "FAILED: " + *failure : "ok");
-    results.push_back({{"name", name}, {"passed", !failure}, {"failure", failure.value_or("")}});
+    results.push_back(
+        {{"name", name}, {"correct", !failure}, {"failure", failure ? Json(*failure) : Json()}});
     if (failure) ++failed;
   }
 
@@ -29,7 +30,8 @@ int check(const CommonOptions& common) {
   fmt::print(report, "\n{} passed, {} failed\n", passed, failed);
   if (common.json) {
     print_json({{"version", gemmsmith_version()},
-                {"device", to_json(device.traits)},
+                {"device", device.traits.name},
+                {"device_info", to_json(device.traits)},
                 {"passed", passed},
                 {"failed", failed},
                 {"checks", results}});

@@ -1,16 +1,13 @@
 #include "cli/child_program.hpp"
 
 #include "core/error.hpp"
-#include "core/text.hpp"
 
-#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 
 namespace gemmsmith::cli {
 namespace {
@@ -22,39 +19,26 @@ sigset_t set_of(std::initializer_list<int> signals) {
   return set;
 }
 
-pid_t start(std::vector<std::string>& command, bool prints_to_stderr, const sigset_t& mask) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  if (prints_to_stderr) ::posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigmask(&attributes, &mask);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int error =
-      ::posix_spawnp(&child, arguments[0], &actions, &attributes, arguments.data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    core::refuse("cannot start '{}': {}", core::excerpt(command[0], 200), std::strerror(error));
-  return child;
+pid_t start(std::vector<std::string> command, bool prints_to_stderr, const sigset_t& mask) {
+  io::SpawnOptions options{.blocked_signals = mask};
+  if (prints_to_stderr) options.redirections = {{.from = STDERR_FILENO, .to = STDOUT_FILENO}};
+  try {
+    return io::spawn(std::move(command), options);
+  } catch (const Error& error) {
+    core::refuse("{}", error.what());
+  }
 }
 
 } // namespace
 
-Ending run_program(std::vector<std::string> command, bool prints_to_stderr) {
+io::Ending run_program(std::vector<std::string> command, bool prints_to_stderr) {
   // They stay blocked afterwards, so that a second Ctrl-C does not cost the summary.
   const sigset_t awaited = set_of({SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2});
   sigset_t before{};
   ::sigprocmask(SIG_BLOCK, &awaited, &before);
   std::signal(SIGCHLD, SIG_DFL); // if ignored, there would be no status to wait for
 
-  const pid_t child = start(command, prints_to_stderr, before);
+  const pid_t child = start(std::move(command), prints_to_stderr, before);
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info{};
@@ -62,11 +46,10 @@ Ending run_program(std::vector<std::string> command, bool prints_to_stderr) {
     // What a terminal sends has reached the program already.
     if (signal > 0 && signal != SIGCHLD && info.si_code == SI_USER) ::kill(child, signal);
   }
-  if (!WIFSIGNALED(status)) return {.exit_status = WEXITSTATUS(status)};
-  return {.exit_status = 128 + WTERMSIG(status), .signal = WTERMSIG(status)};
+  return io::ending_of(status);
 }
 
-int end_likewise(const Ending& ending) {
+int end_likewise(const io::Ending& ending) {
   if (ending.signal == 0) return ending.exit_status;
   std::fflush(stdout);
   const rlimit no_core{}; // it would replace the program's

@@ -14,7 +14,7 @@ namespace gemmsmith::cli {
 namespace {
 
 core::DeviceTraits device_for(const CommonOptions& common, const PlanOptions& options) {
-  if (!options.target) return runtime::all_devices().at(runtime::find_device(common.device)).traits;
+  if (!options.target) return runtime::device_named(common.device).traits;
   return io::about_file("--target", [&] { return core::target_device(*options.target); });
 }
 
@@ -22,7 +22,7 @@ core::DeviceTraits device_for(const CommonOptions& common, const PlanOptions& op
 plan::Attempts attempts_for(const core::Problem& whole, const core::Method& method,
                             Accuracy accuracy, const core::DeviceTraits& device,
                             const plan::Knowledge& knowledge) {
-  const plan::Constraints constraints{.scratch_budget = plan::budget_for(device).scratch};
+  const plan::Constraints constraints = plan::usual_constraints(device);
   core::Problem problem = plan::part_of_batch(whole, 1);
   problem.accuracy = accuracy.mode();
   const auto shortcut = plan::choose_shortcut(plan::faster_shortcuts(problem, device, constraints),
@@ -53,7 +53,7 @@ Choice choose_plan(const CommonOptions& common, const ProductOptions& product,
   const core::Problem whole = problem_of(product, core::parse_shape(options.shape));
   const Accuracy accuracy = accuracy_of(product);
   const core::DeviceTraits device = device_for(common, options);
-  const plan::Constraints constraints{.scratch_budget = plan::budget_for(device).scratch};
+  const plan::Constraints constraints = plan::usual_constraints(device);
 
   const auto knowledge = std::make_shared<const plan::Knowledge>(store::knowledge_for(
       device, common.reproducible ? std::filesystem::path{} : store::data_folder()));
@@ -136,7 +136,7 @@ Json to_json(const Choice& choice, const ProductOptions& product) {
                              : choice.chosen.plan.steps.front().kernel.family->algorithm())},
           {"levels", choice.recursion ? choice.recursion->levels : 0},
           {"device", choice.device.name},
-          {"summary", plan::summary(choice.chosen.plan)}};
+          {"plan", plan::summary(choice.chosen.plan)}};
 }
 
 } // namespace gemmsmith::cli

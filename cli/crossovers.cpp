@@ -82,16 +82,14 @@ void save(const plan::Crossover& found, const core::DeviceTraits& device, const 
     return old.type == found.type && old.accuracy == found.accuracy;
   });
   all.push_back(found);
-  core::AtomicFile file(store::crossovers_path(folder, device));
-  file.write(store::crossovers_text(all));
-  file.commit();
+  core::write_file(store::crossovers_path(folder, device), store::crossovers_text(all));
 }
 
 Json to_json(const plan::Crossover& found, const bench::Ladder& ladder) {
   Json rungs = Json::array();
   for (const auto& [side, classical, strassen] : ladder.rungs) {
     rungs.push_back(
-        {{"side", side}, {"classical_ms", 1e3 * classical}, {"strassen_ms", 1e3 * strassen}});
+        {{"side", side}, {"classical_seconds", classical}, {"strassen_seconds", strassen}});
   }
   return {{"dtype", core::name_of(found.type)},
           {"accuracy", core::name_of(found.accuracy)},
@@ -118,8 +116,7 @@ int tune_crossovers(const CommonOptions& common, const ProductOptions& product,
   core::check_method({.algorithm = Algorithm::strassen}, type, Accuracy::full);
   const std::vector<Accuracy> accuracies = accuracies_of(product);
   const Seconds time = time_of(options).value_or(usual_time) / accuracies.size();
-  const runtime::Queue queue =
-      runtime::open_queue(runtime::all_devices().at(runtime::find_device(common.device)));
+  const runtime::Queue queue = runtime::open_queue(runtime::device_named(common.device));
   const core::DeviceTraits& device = queue.device.traits;
   plan::require_support(type, device);
 
@@ -129,7 +126,7 @@ int tune_crossovers(const CommonOptions& common, const ProductOptions& product,
   fs::create_directories(folder, reported_by_the_writer);
   static_cast<void>(core::AtomicFile(store::crossovers_path(folder, device)));
 
-  Json crossovers = Json::array(), best = Json::object();
+  Json best = Json::array();
   std::size_t evaluations = 0;
   for (const Accuracy accuracy : accuracies) {
     RungBench rungs(queue, type, accuracy.mode(), time);
@@ -141,15 +138,11 @@ int tune_crossovers(const CommonOptions& common, const ProductOptions& product,
                                 .side = ladder.crossover};
     save(found, device, folder);
     if (!common.json) print(found, ladder);
-    crossovers.push_back(to_json(found, ladder));
-    best[fmt::format("{} {}", core::name_of(type), core::name_of(found.accuracy))] = found.side;
+    best.push_back(to_json(found, ladder));
     evaluations += 2 * ladder.rungs.size();
   }
   if (common.json) {
-    print_json({{"device", device.name},
-                {"evaluations", evaluations},
-                {"best", best},
-                {"crossovers", crossovers}});
+    print_json({{"device", device.name}, {"evaluations", evaluations}, {"best", best}});
   }
   return exit_done;
 }

@@ -15,7 +15,7 @@ void print_as_json(std::span<const runtime::Device> devices, std::span<const std
   for (std::size_t index = 0; index < devices.size(); ++index) {
     const std::size_t first = hardware[index].likely;
     list.push_back({{"index", index},
-                    {"chosen", std::ranges::count(chosen, index) > 0},
+                    {"is_default", std::ranges::count(chosen, index) > 0},
                     {"same_hardware_as", first == index ? Json() : Json(first)}});
     list.back().update(to_json(devices[index].traits));
   }
@@ -55,7 +55,8 @@ int list_devices(const CommonOptions& common) {
   }
   print(devices, chosen);
   if (devices.front().traits.is_cpu) {
-    tell("no GPU was found; a Radeon under Mesa needs mesa-opencl-icd and RUSTICL_ENABLE=radeonsi");
+    tell("no GPU was found; a Radeon under Mesa needs mesa-opencl-icd, and from Mesa 23.1 on "
+         "RUSTICL_ENABLE=radeonsi");
   }
   return exit_done;
 }

@@ -133,13 +133,12 @@ int explain(const CommonOptions& common, const ProductOptions& product,
   const plan::Choice& chosen = choice.chosen;
   const std::string why = reason(chosen, options.kernel.has_value());
   const core::Index scratch = plan::scratch_bytes(chosen.plan, problem, device);
-  const auto& [family, config] = chosen.plan.steps.front().kernel;
-  const Precision precision = family->precision(config, problem);
+  const Precision precision = chosen.plan.steps.front().kernel.family->precision(problem);
 
   if (common.json) {
     Json ranking = Json::array();
     for (std::size_t i = 0; const Candidate& candidate : chosen.candidates) {
-      ranking.push_back({{"summary", plan::summary(candidate.plan)},
+      ranking.push_back({{"plan", plan::summary(candidate.plan)},
                          {"predicted_gflops", gflops(problem, candidate.seconds)},
                          {"model_gflops", to_json(learned_gflops(choice, i++))}});
     }
@@ -147,9 +146,9 @@ int explain(const CommonOptions& common, const ProductOptions& product,
     json.update({{"precision", core::name_of(precision)},
                  {"typical_error", to_json(typical_error(problem))},
                  {"sparse_below", std::min(choice.attempts.sparse_below, 1.0)},
-                 {"most_rank", choice.attempts.low_rank.most},
-                 {"plan", plan::to_json(chosen.plan)},
-                 {"scratch_bytes", scratch},
+                 {"max_rank", choice.attempts.low_rank.most},
+                 {"recipe", plan::to_json(chosen.plan)},
+                 {"plan_scratch_bytes", scratch},
                  {"predicted_gflops", gflops(problem, chosen.seconds)},
                  {"basis", name_of(chosen.basis)},
                  {"reason", why},

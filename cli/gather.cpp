@@ -1,13 +1,14 @@
 // The half of `gemmsmith train` that finds the measurements.
 #include "bench/shapes_file.hpp"
+#include "cli/db.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/subjects.hpp"
 #include "cli/train.hpp"
 #include "cli/workshop.hpp"
-#include "io/input_file.hpp"
 #include "io/matrix_file.hpp"
 #include "runtime/devices.hpp"
-#include "store/exchange.hpp"
+#include "train/boosting.hpp"
 #include "tune/shapes.hpp"
 #include "tune/survey.hpp"
 
@@ -79,9 +80,9 @@ Measurements gather(std::size_t device_index, const ProductOptions& product,
   return found;
 }
 
-Measurements read_export(const std::string& path) {
+Measurements measurements_in(const std::string& path) {
   return io::about_file(path, [&] {
-    Measurements found = store::parse_export(io::InputFile(path).bytes()).measurements;
+    Measurements found = read_export(path).measurements;
     std::set<std::string> architectures;
     for (const auto& each : found) architectures.insert(store::architecture_key(each.run.device));
     if (architectures.size() > 1) {
@@ -95,7 +96,7 @@ Measurements read_export(const std::string& path) {
 
 Measurements measurements_for(const CommonOptions& common, const ProductOptions& product,
                               const TrainOptions& options) {
-  if (options.from_file) return read_export(*options.from_file);
+  if (options.from_file) return measurements_in(*options.from_file);
   const std::size_t device_index = runtime::find_device(common.device);
   if (!options.from_store) return gather(device_index, product, options);
   const core::DeviceTraits& device = runtime::all_devices().at(device_index).traits;
@@ -107,7 +108,8 @@ Measurements measurements_for(const CommonOptions& common, const ProductOptions&
 
 int run_train(const CommonOptions& common, const ProductOptions& product,
               const TrainOptions& options) {
-  if (!options.evaluates) require_fitting();
+  // A build that could not fit a model is best known before measuring.
+  if (!options.evaluates) train::require_boosting();
   const Measurements measurements = measurements_for(common, product, options);
   return fit_or_evaluate(common, measurements,
                          {.output = options.output,

@@ -202,9 +202,8 @@ int inspect_plan(const CommonOptions& common, const ProductOptions& product,
   const plan::Plan& plan = choice.chosen.plan;
   const std::vector<Pass> passes = inspect::passes_of(plan, choice.problem, choice.device);
   const std::vector<Finding> findings =
-      options.target
-          ? findings_for(passes, choice, *options.target)
-          : findings_on(passes, runtime::all_devices().at(runtime::find_device(common.device)));
+      options.target ? findings_for(passes, choice, *options.target)
+                     : findings_on(passes, runtime::device_named(common.device));
 
   if (common.json) {
     Json json = to_json(choice, product);

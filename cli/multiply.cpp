@@ -7,16 +7,19 @@
 #include "gemmsmith/gemmsmith.hpp"
 #include "io/matrix_file.hpp"
 #include "io/option_text.hpp"
+#include "runtime/devices.hpp"
 #include "tune/timing.hpp"
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <utility>
 
 namespace gemmsmith::cli {
 namespace {
 
 using core::Index;
+using core::promoted;
 using core::refuse;
 using Number = std::complex<double>;
 
@@ -59,15 +62,6 @@ Operand read_operand(const std::string& source, const MultiplyOptions& options,
   return {.source = source, .matrix = std::move(matrix)};
 }
 
-/// The narrowest type that holds every value of both.
-Type promoted(Type left, Type right) {
-  if (left == right) return left;
-  const bool is_wide =
-      core::component_of(left) == Type::f64 || core::component_of(right) == Type::f64;
-  if (core::is_complex(left) || core::is_complex(right)) return is_wide ? Type::c128 : Type::c64;
-  return is_wide ? Type::f64 : Type::f32;
-}
-
 Type result_type(const core::Types& types, const ProductOptions& product,
                  const MultiplyOptions& options) {
   if (!options.output || io::can_hold(*options.output, types.output)) return types.output;
@@ -86,10 +80,25 @@ void convert(Operand& operand, Type type, const std::string& folder) {
   });
 }
 
-void settle_types(Job& job, const ProductOptions& product, const MultiplyOptions& options) {
+bool has_f64(const std::string& device_spec) {
+  const std::vector<std::size_t> devices = runtime::find_devices(device_spec);
+  handle_signals(); // in place of the driver's
+  return std::ranges::any_of(
+      devices, [](std::size_t index) { return runtime::all_devices().at(index).traits.has_f64; });
+}
+
+void settle_types(Job& job, const std::string& device_spec, const ProductOptions& product,
+                  const MultiplyOptions& options) {
   Type common = promoted(job.a.matrix.type, job.b.matrix.type);
+  bool is_all_text = job.a.matrix.is_text && job.b.matrix.is_text;
   for (const auto* addend : {&job.c, &job.bias}) {
-    if (*addend) common = promoted(common, (*addend)->matrix.type);
+    if (!*addend) continue;
+    common = promoted(common, (*addend)->matrix.type);
+    is_all_text = is_all_text && (*addend)->matrix.is_text;
+  }
+  if (is_all_text && !product.type && !has_f64(device_spec)) {
+    common = core::is_complex(common) ? Type::c64 : Type::f32;
+    tell(fmt::format("the device has no f64, so the text is read as {}", core::name_of(common)));
   }
   const bool scales_by_complex = job.alpha.imag() != 0 || job.beta.imag() != 0;
   job.types = types_of(product, scales_by_complex ? promoted(common, Type::c64) : common);
@@ -113,8 +122,8 @@ void convert_operands(Job& job) {
   }
 }
 
-Job read_job(const ProductOptions& product, const MultiplyOptions& options,
-             const std::string& folder) {
+Job read_job(const CommonOptions& common, const ProductOptions& product,
+             const MultiplyOptions& options, const std::string& folder) {
   const Number alpha = io::parse_scalar("--alpha", options.alpha);
   const Number beta = io::parse_scalar("--beta", options.beta.value_or(options.c ? "1" : "0"));
   if (beta != 0.0 && !options.c) refuse("--beta needs --c, the matrix that it scales");
@@ -129,7 +138,7 @@ Job read_job(const ProductOptions& product, const MultiplyOptions& options,
   job.arrangement = arrange(job.a, job.b, product);
   if (options.c) arrange_addend(job.c.emplace(read(*options.c)), job.arrangement);
   if (options.bias) arrange_bias(job.bias.emplace(read(*options.bias)), job.arrangement);
-  settle_types(job, product, options);
+  settle_types(job, common.device, product, options);
   return job;
 }
 
@@ -193,17 +202,25 @@ Outcome run(const Context& context, Job& job, Operand& result, const ProductOpti
           .shares = shares};
 }
 
-/// Lists of rows, within a list for each axis of a stack. A complex number is a list of two.
+/// JSON has no number for these. Python's float() and JavaScript's Number() read the words.
+Json spelt(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
+  return value;
+}
+
+/// A list for each axis, as NumPy's tolist() gives them. A complex number is a list of two.
 Json values_of(const io::Matrix& matrix) {
   const bool is_complex = core::is_complex(matrix.type);
   Json items = Json::array();
   const Index count = io::element_count(matrix);
   for (Index position = 0; position < count; ++position) {
     const Number value = io::value_at(matrix, position);
-    items.push_back(is_complex ? Json::array({value.real(), value.imag()}) : Json(value.real()));
+    items.push_back(is_complex ? Json::array({spelt(value.real()), spelt(value.imag())})
+                               : spelt(value.real()));
   }
-  io::Sizes sizes = matrix.stack;
-  sizes.insert(sizes.end(), {matrix.layout.rows, matrix.layout.cols});
+  io::Sizes sizes = io::shape_of(matrix);
+  if (sizes.empty()) return items.front();
   for (; count > 0 && sizes.size() > 1; sizes.pop_back()) {
     Json lists = Json::array();
     for (Index at = 0; Json& item : items) {
@@ -260,13 +277,13 @@ int multiply(const CommonOptions& common, const ProductOptions& product,
   const Accuracy accuracy = accuracy_of(product);
   const core::Method method = method_of(product);
   const ContextOptions settings =
-      context_options(options.memory_limit, options.split, common.reproducible);
+      context_options(options.memory_limit, options.shares, common.reproducible);
   handle_signals();
   std::optional<io::OutputFile> file;
   if (options.output) remove_on_signal([&] { return file.emplace(*options.output).unfinished(); });
   const auto watcher = io::limit_resident_pages();
 
-  Job job = read_job(product, options, file ? file->folder() : temporary_folder());
+  Job job = read_job(common, product, options, file ? file->folder() : temporary_folder());
   core::check_method(method, job.types.operand, accuracy);
   Operand result = make_result(job, file, common.json);
   convert_operands(job);

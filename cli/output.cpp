@@ -1,6 +1,7 @@
 #include "cli/output.hpp"
 
 #include "core/text.hpp"
+#include "tune/case.hpp"
 
 #include <fmt/ranges.h>
 
@@ -19,12 +20,7 @@ std::vector<std::string_view> feature_names(const core::DeviceTraits& device) {
 
 } // namespace
 
-std::string text_of(const Json& json, int indent) {
-  // File and device names need not be valid UTF-8.
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
-}
-
-void print_json(const Json& json) { fmt::print("{}\n", text_of(json)); }
+void print_json(const Json& json) { fmt::print("{}\n", core::text_of(json, 2)); }
 
 void tell_as_json() { tells_as_json = true; }
 
@@ -34,7 +30,7 @@ void tell_failure(Status status, std::string_view message) {
   // Unlike fmt::print, these do not throw where standard error is closed.
   if (tells_as_json) {
     const Json line{{"status", static_cast<int>(status)}, {"message", message}};
-    std::fprintf(stderr, "%s\n", text_of(line, -1).c_str());
+    std::fprintf(stderr, "%s\n", core::text_of(line).c_str());
   } else {
     std::fprintf(stderr, "gemmsmith: %.*s\n", static_cast<int>(message.size()), message.data());
   }
@@ -45,7 +41,7 @@ Json to_json(const core::DeviceTraits& device) {
           {"type", device.is_cpu ? "cpu" : "gpu"},
           {"vendor", device.vendor},
           {"architecture", core::architecture(device.architecture).name},
-          {"version", device.version},
+          {"opencl_version", device.version},
           {"driver", device.driver},
           {"platform", device.platform},
           {"platform_version", device.platform_version},
@@ -60,6 +56,26 @@ Json to_json(const core::DeviceTraits& device) {
           {"f64", device.has_f64},
           {"f32_denormals", device.has_f32_denormals},
           {"features", feature_names(device)}};
+}
+
+Json to_json(const core::Subject& subject) {
+  const auto& [types, accuracy, shortcut, shape, trans_a, trans_b, batch, epilogue, weights] =
+      subject;
+  const char* const bias = epilogue.bias_is_column ? "column" : "row";
+  return {{"m", shape.m},
+          {"n", shape.n},
+          {"k", shape.k},
+          {"batch", batch},
+          {"trans_a", trans_a},
+          {"trans_b", trans_b},
+          {"dtype", core::name_of(types.operand)},
+          {"out_dtype", core::name_of(types.output)},
+          {"accuracy", core::name_of(accuracy)},
+          {"shortcut", shortcut ? Json(core::name_of(*shortcut)) : Json()},
+          {"bias", epilogue.bias ? Json(bias) : Json()},
+          {"activation", core::name_of(epilogue.activation)},
+          {"weights", weights.bits > 0 ? Json(tune::name_of(weights)) : Json()},
+          {"block", weights.bits > 0 ? Json(weights.block) : Json()}};
 }
 
 std::string describe(const core::DeviceTraits& device) {

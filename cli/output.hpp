@@ -2,18 +2,14 @@
 #pragma once
 
 #include "core/device_traits.hpp"
-#include "core/problem.hpp"
-
-#include <nlohmann/json.hpp>
+#include "core/json.hpp"
+#include "core/subject.hpp"
 
 #include <string_view>
 
 namespace gemmsmith::cli {
 
-using Json = nlohmann::ordered_json;
-
-/// With an indent of -1, one line.
-std::string text_of(const Json& json, int indent = 2);
+using core::Json;
 
 void print_json(const Json& json);
 
@@ -24,6 +20,9 @@ void tell(std::string_view message);
 void tell_failure(Status status, std::string_view message);
 
 Json to_json(const core::DeviceTraits& device);
+
+/// The keys that name a product, in every command.
+Json to_json(const core::Subject& subject);
 
 /// Several lines: the name, and below it what a bug report needs.
 std::string describe(const core::DeviceTraits& device);

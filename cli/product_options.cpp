@@ -26,12 +26,13 @@ void refuse_layout_flags(const ProductOptions& product) {
 }
 
 Accuracy accuracy_of(const ProductOptions& product) {
-  return io::parse_accuracy("--accuracy", product.accuracy);
+  return io::parse_accuracy("--accuracy", product.accuracy.value_or("full"));
 }
 
 std::vector<Accuracy> accuracies_of(const ProductOptions& product) {
   std::vector<Accuracy> accuracies;
-  for (const std::string_view text : core::split(product.accuracy, ',')) {
+  const std::string list = product.accuracy.value_or("full");
+  for (const std::string_view text : core::split(list, ',')) {
     accuracies.push_back(io::parse_accuracy("--accuracy", text));
   }
   return accuracies;
@@ -106,18 +107,18 @@ tune::Case case_of(const ProductOptions& product, const core::Shape& shape) {
 }
 
 ContextOptions context_options(const std::optional<std::string>& memory_limit,
-                               const std::optional<std::string>& split, bool reproducible) {
+                               const std::optional<std::string>& shares, bool reproducible) {
   ContextOptions options{.reproducible = reproducible};
   if (memory_limit) {
     options.memory_limit =
         static_cast<std::uint64_t>(core::parse_byte_size(*memory_limit, "--memory-limit"));
   }
-  if (!split) return options;
-  for (const std::string_view part : core::split(*split, ',')) {
+  if (!shares) return options;
+  for (const std::string_view part : core::split(*shares, ',')) {
     const auto share = io::parse_number(core::trimmed(part), '.');
     if (!share) {
-      core::refuse("--split is '{}', but must be a number for each device, as in 3,1",
-                   core::excerpt(*split));
+      core::refuse("--shares is '{}', but must be a number for each device, as in 3,1",
+                   core::excerpt(*shares));
     }
     options.shares.push_back(*share);
   }

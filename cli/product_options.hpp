@@ -13,15 +13,15 @@ namespace gemmsmith::cli {
 /// Options of the commands that describe a product.
 struct ProductOptions {
   bool trans_a = false, trans_b = false;
-  std::optional<Type> type, output_type;
-  std::string accuracy = "full";
+  std::optional<Type> type{}, output_type{};
+  std::optional<std::string> accuracy{};
   core::Index batch = 1;
-  std::optional<bool> bias_is_column; ///< if there is a bias
+  std::optional<bool> bias_is_column{}; ///< if there is a bias
   Activation activation = Activation::none;
-  std::vector<int> weight_bits; ///< only bench takes several
-  std::optional<int> block;
-  std::vector<Algorithm> algorithms; ///< only bench takes several of these,
-  std::vector<int> levels;           ///< or of these
+  std::vector<int> weight_bits{}; ///< only bench takes several
+  std::optional<int> block{};
+  std::vector<Algorithm> algorithms{}; ///< only bench takes several of these,
+  std::vector<int> levels{};           ///< or of these
 
   bool operator==(const ProductOptions&) const = default;
 };
@@ -49,16 +49,16 @@ core::Epilogue epilogue_of(const ProductOptions& product, const core::Types& typ
 
 tune::Case case_of(const ProductOptions& product, const core::Shape& shape);
 
-/// Of --memory-limit, --split and --reproducible.
+/// Of --memory-limit, --shares and --reproducible.
 ContextOptions context_options(const std::optional<std::string>& memory_limit,
-                               const std::optional<std::string>& split, bool reproducible);
+                               const std::optional<std::string>& shares, bool reproducible);
 
 /// On dense operands: the types, transposes, batch, epilogue and weights, but not the accuracy.
 core::Problem problem_of(const ProductOptions& product, const core::Shape& shape);
 
 struct MultiplyOptions {
   std::string a;
-  std::optional<std::string> b, c, bias, output, memory_limit, split;
+  std::optional<std::string> b, c, bias, output, memory_limit, shares;
   std::string alpha = "1";
   std::optional<std::string> beta;
   bool conj_a = false, conj_b = false;
@@ -67,9 +67,10 @@ struct MultiplyOptions {
 
 struct BenchOptions {
   std::vector<std::string> shapes, suites, peers, kernels;
-  std::optional<std::string> shapes_file, plan_file, clblast_file, memory_limit, split;
+  std::optional<std::string> shapes_file, plan_file, clblast_file, memory_limit, shares;
+  std::optional<std::string> report, old_run;
   std::optional<int> samples;
-  int sample_ms = 50;
+  std::string sample_time = "50ms";
   tune::Fill fill;
   bool packed = false, host = false;
 };

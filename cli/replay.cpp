@@ -53,8 +53,7 @@ void print_replay(const Replayed& replayed, bool json) {
              *best_ms, *result.best + 1, 100 * share, replayed.optimum_ms);
   const Json best = search::to_json(result.history[*result.best].point, replayed.dimensions);
   for (const auto& [name, value] : best.items()) {
-    fmt::print("  {} = {}\n", core::excerpt(name),
-               value.dump(-1, ' ', false, Json::error_handler_t::replace));
+    fmt::print("  {} = {}\n", core::excerpt(name), core::text_of(value));
   }
 }
 

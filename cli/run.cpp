@@ -43,7 +43,7 @@ class TemporaryFolder {
 
 fs::path find_adapter() {
   constexpr const char* name = "libgemmsmith_blas.so";
-  const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
+  const fs::path here = fs::path(io::own_program()).parent_path();
   // As in a build folder or a wheel, and as installed.
   for (const char* const folder : {"../lib", GEMMSMITH_BIN_TO_LIB}) {
     if (fs::path file = (here / folder / name).lexically_normal(); fs::exists(file)) return file;
@@ -67,7 +67,7 @@ void preload(const fs::path& library) {
   append_to("LD_PRELOAD", has_space ? library.filename() : library);
 }
 
-Json run_and_count(const RunOptions& options, bool prints_to_stderr, Ending& ending) {
+Json run_and_count(const RunOptions& options, bool prints_to_stderr, io::Ending& ending) {
   const TemporaryFolder records;
   ::setenv(blas::record::folder_variable, records.path().c_str(), /*overwrite=*/1);
   const core::Stopwatch running;
@@ -83,17 +83,17 @@ int run_with_blas(const CommonOptions& common, const RunOptions& options) {
   if (!common.device.empty()) ::setenv("GEMMSMITH_DEVICE", common.device.c_str(), /*overwrite=*/1);
   if (options.accuracy) {
     const Accuracy accuracy = io::parse_accuracy("--accuracy", *options.accuracy);
-    ::setenv("GEMMSMITH_ACCURACY", core::to_string(accuracy).c_str(), /*overwrite=*/1);
+    ::setenv("GEMMSMITH_BLAS_ACCURACY", core::to_string(accuracy).c_str(), /*overwrite=*/1);
   }
   preload(find_adapter());
   // Opened first, so that a bad name is found before hours of work.
   std::optional<core::AtomicFile> file;
   if (options.output) file.emplace(*options.output);
 
-  Ending ending;
+  io::Ending ending;
   const Json summary = run_and_count(options, common.json && !file, ending);
   if (file) {
-    file->write((common.json ? text_of(summary) : describe_run(summary)) + '\n');
+    file->write((common.json ? core::text_of(summary, 2) : describe_run(summary)) + '\n');
     file->commit();
   } else if (common.json) {
     print_json(summary);

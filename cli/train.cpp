@@ -5,7 +5,6 @@
 #include "core/error.hpp"
 #include "store/knowledge.hpp"
 #include "store/store.hpp"
-#include "train/boosting.hpp"
 #include "train/fit.hpp"
 
 namespace gemmsmith::cli {
@@ -83,12 +82,12 @@ Json json_of(const Report& report) {
   for (const train::Band& band : report.quality.calibration) {
     bands.push_back({{"up_to", band.most},
                      {"picks", band.picks},
-                     {"confidence", band.mean_confidence},
+                     {"mean_confidence", band.mean_confidence},
                      {"within_5_percent", band.good_picks}});
   }
   const train::Census& census = report.census;
-  return {{"architecture", report.architecture},
-          {"model", report.written ? Json(*report.written) : Json()},
+  return {{"architecture_key", report.architecture},
+          {"output", report.written ? Json(*report.written) : Json()},
           {"folds", report.written ? Json(train::fold_count) : Json()},
           {"subjects", report.subjects},
           {"measurements",
@@ -102,9 +101,8 @@ Json json_of(const Report& report) {
           {"deferred", report.quality.deferred},
           {"least_confidence", report.least_confidence},
           {"calibration", bands},
-          {"first_choice_us",
-           {{"median", 1e6 * report.choice.median_seconds},
-            {"most", 1e6 * report.choice.most_seconds}}}};
+          {"first_choice_seconds",
+           {{"median", report.choice.median_seconds}, {"most", report.choice.most_seconds}}}};
 }
 
 /// Empty if all were used.
@@ -154,12 +152,9 @@ void print(const Report& report) {
 
 } // namespace
 
-void require_fitting() { train::require_boosting(); }
-
 int fit_or_evaluate(const CommonOptions& common,
                     const std::vector<store::Measurement>& measurements,
                     const FitOptions& options) {
-  if (!options.evaluates) require_fitting();
   const train::Samples samples = train::samples_of(measurements);
   if (samples.samples.empty()) {
     core::refuse("no subject has two measured candidates among these {} measurements{}",

@@ -14,9 +14,6 @@ struct FitOptions {
   std::uint64_t seed = 1;
 };
 
-/// Refuses to go on in a build that could not fit a model, which is best known before measuring.
-void require_fitting();
-
 /// `measurements` are of one architecture. Prints the report, and gives the exit status.
 int fit_or_evaluate(const CommonOptions& common,
                     const std::vector<store::Measurement>& measurements, const FitOptions& options);

@@ -2,9 +2,10 @@
 #include "cli/crossovers.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/replay.hpp"
+#include "cli/report_folder.hpp"
+#include "cli/subjects.hpp"
 #include "cli/tuning_output.hpp"
 #include "cli/workshop.hpp"
-#include "core/atomic_file.hpp"
 #include "runtime/devices.hpp"
 #include "store/knowledge.hpp"
 #include "tune/shapes.hpp"
@@ -17,34 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
+constexpr std::string_view page_name = "tune.html";
 constexpr int usual_evaluations = 240, usual_replay_evaluations = 100;
 constexpr Seconds time_for_a_shape{55}, time_for_the_spread{300};
 /// With less, the finals would be all there is. Later shapes then wait for another run.
 constexpr Seconds least_time_for_a_shape{15};
-
-/// Its folder is made first, so that a bad one does not cost the whole run.
-class ReportFile {
- public:
-  explicit ReportFile(const std::optional<std::string>& folder) {
-    if (!folder) return;
-    std::error_code error;
-    fs::create_directories(*folder, error);
-    if (error) core::refuse("--report cannot make the folder {}: {}", *folder, error.message());
-    path_ = fs::path(*folder) / "tune.html";
-    const core::AtomicFile trial(path_);
-  }
-
-  void write(std::string_view title, std::span<const tune::Chapter> chapters) const {
-    if (path_.empty()) return;
-    core::AtomicFile file(path_);
-    file.write(tune::html_report(title, chapters));
-    file.commit();
-    tell("the report is in " + path_.string());
-  }
-
- private:
-  fs::path path_;
-};
 
 search::Options search_options(const TuneOptions& options, int usual) {
   search::Options search = options.search;
@@ -62,7 +40,8 @@ int replay_recording(const CommonOptions& common, const TuneOptions& options,
                               .dimensions = replayed.dimensions,
                               .result = replayed.result,
                               .marks = {{"optimum", replayed.optimum_ms}}};
-  ReportFile(options.report).write("A search of recorded timings", {&chapter, 1});
+  if (const ReportFolder report(options.report, page_name); report)
+    report.write_page(tune::html_report("A search of recorded timings", {&chapter, 1}));
   print_replay(replayed, common.json);
   return replayed.result.best ? exit_done : exit_failed;
 }
@@ -138,7 +117,7 @@ int run_tune(const CommonOptions& common, const ProductOptions& product,
   const core::DeviceTraits& device = runtime::all_devices().at(device_index).traits;
   const std::vector<core::Subject> subjects = subjects_of(product, options, device);
   const std::optional<Seconds> total = total_time(options, subjects.size());
-  const ReportFile report(options.report);
+  const ReportFolder report(options.report, page_name);
   Workshop workshop(device_index, options.measuring);
 
   int status = exit_done;
@@ -171,7 +150,7 @@ int run_tune(const CommonOptions& common, const ProductOptions& product,
   if (common.json) print_json(to_json(tunings, device));
   std::vector<tune::Chapter> chapters(tunings.size());
   std::ranges::transform(tunings, chapters.begin(), chapter_of);
-  report.write("Tuning " + device.name, chapters);
+  if (report) report.write_page(tune::html_report("Tuning " + device.name, chapters));
   return status;
 }
 

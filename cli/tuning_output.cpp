@@ -18,7 +18,7 @@ std::string_view verdict_of(const tune::Tuning& tuning) {
                             : "calls use it already, and nothing beat it beyond the noise";
 }
 
-std::vector<std::pair<std::string, std::string>> facts_of(const tune::Tuning& tuning) {
+tune::Facts facts_of(const tune::Tuning& tuning) {
   const auto& [winner, seconds, untuned_seconds] = tuning.standings;
   const auto timed = [&](const plan::Plan& plan, std::optional<double> time) {
     if (!time) return plan::summary(plan) + ", which failed here; please report `gemmsmith check`";
@@ -45,29 +45,23 @@ Json details_of(const tune::Tuning& tuning) {
   const auto speed = [&](std::optional<double> seconds) {
     return seconds ? Json(gflops(core::problem_of(subject), *seconds)) : Json();
   };
-  return {{"subject", core::to_string(subject)},
-          {"m", subject.shape.m},
-          {"n", subject.shape.n},
-          {"k", subject.shape.k},
-          {"batch", subject.batch},
-          {"trans_a", subject.trans_a},
-          {"trans_b", subject.trans_b},
-          {"dtype", core::name_of(subject.types.operand)},
-          {"accuracy", core::name_of(subject.accuracy)},
-          {"evaluations", tuning.progress.evaluations},
-          {"recalled", tuning.progress.recalled},
-          {"failed", tuning.progress.failed},
-          {"plans", tuning.plans},
-          {"dropped", tuning.dropped},
-          {"summary", plan::summary(standings.winner)},
-          {"plan", plan::to_json(standings.winner)},
-          {"time_ms", 1e3 * standings.seconds},
-          {"gflops", speed(standings.seconds)},
-          {"untuned_summary", plan::summary(tuning.untuned)},
-          {"untuned_gflops", speed(standings.untuned_seconds)},
-          {"gain", to_json(gain_of(standings))},
-          {"replaced", tuning.is_replaced},
-          {"search", search::to_json(tuning.result, tuning.dimensions)}};
+  Json details = to_json(subject);
+  details.update({{"product", core::to_string(subject)},
+                  {"evaluations", tuning.progress.evaluations},
+                  {"recalled", tuning.progress.recalled},
+                  {"failed", tuning.progress.failed},
+                  {"plans", tuning.plans},
+                  {"dropped", tuning.dropped},
+                  {"plan", plan::summary(standings.winner)},
+                  {"recipe", plan::to_json(standings.winner)},
+                  {"seconds", standings.seconds},
+                  {"gflops", speed(standings.seconds)},
+                  {"untuned_plan", plan::summary(tuning.untuned)},
+                  {"untuned_gflops", speed(standings.untuned_seconds)},
+                  {"gain", to_json(gain_of(standings))},
+                  {"replaced", tuning.is_replaced},
+                  {"search", search::to_json(tuning.result, tuning.dimensions)}});
+  return details;
 }
 
 } // namespace
@@ -86,10 +80,10 @@ void print_tuning(const tune::Tuning& tuning) {
 
 Json to_json(std::span<const tune::Tuning> tunings, const core::DeviceTraits& device) {
   core::Index evaluations = 0;
-  Json best = Json::object(), shapes = Json::array();
+  Json best = Json::array(), shapes = Json::array();
   for (const tune::Tuning& tuning : tunings) {
     evaluations += tuning.progress.evaluations;
-    best[core::to_string(tuning.subject)] =
+    best.emplace_back(to_json(tuning.subject))["kernel"] =
         kernels::to_string(tuning.standings.winner.steps.front().kernel);
     shapes.push_back(details_of(tuning));
   }

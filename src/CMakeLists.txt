@@ -74,6 +74,7 @@ target_include_directories(gemmsmith INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 # Asking for a C++ standard is an error in a project that has not enabled C++.
 target_compile_features(gemmsmith INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
+# The interface only grows, so its number stays whatever the version.
 set_target_properties(gemmsmith PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  VERSION ${PROJECT_VERSION} SOVERSION 0
   LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})

@@ -1,7 +1,7 @@
 #include "train/samples.hpp"
 
 #include "plan/budget.hpp"
-#include "store/exchange.hpp"
+#include "store/device_text.hpp"
 
 #include <algorithm>
 #include <map>

@@ -86,7 +86,7 @@ bool Device::load_library() {
 
 void Device::open() {
   gemmsmith_context_options options = gemmsmith_default_context_options();
-  if (const auto rank = local_rank()) options.pick = *rank + 1U;
+  if (const auto rank = local_rank()) options.pick = static_cast<int>(*rank);
   const bool is_loaded = load_library();
   if (!is_loaded || library_.context_create(&options, &context_) != GEMMSMITH_OK) {
     const std::string cause = is_loaded ? library_.error_message() : dlerror();
@@ -107,8 +107,9 @@ gemmsmith_status Device::call_library(const Gemm& gemm, std::vector<Block>& stor
   options.alpha = scalar_of(gemm.alpha, gemm.type);
   options.beta = scalar_of(gemm.beta, gemm.type);
   adapters::apply_accuracy_setting(options);
-  options.stored = [](const Block* block, void* list) {
-    static_cast<std::vector<Block>*>(list)->push_back(*block);
+  options.stored = [](const gemmsmith_block* block, void* list) {
+    static_cast<std::vector<Block>*>(list)->push_back(
+        {.row = block->row, .col = block->col, .rows = block->rows, .cols = block->cols});
   };
   options.stored_user = &stored;
   return library_.gemm(context_, &a, &b, &c, &options, nullptr);

@@ -11,7 +11,11 @@
 namespace gemmsmith::blas {
 
 using Index = std::int64_t;
-using Block = gemmsmith_block;
+/// Of C.
+struct Block {
+  std::int64_t row, col;
+  std::int64_t rows, cols;
+};
 
 /// The letter with which the routine's name begins.
 enum class Type : char { s = 's', d = 'd', c = 'c', z = 'z' };

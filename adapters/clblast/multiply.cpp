@@ -37,7 +37,7 @@ gemmsmith_gemm_options options_of(const Call& call) {
 }
 
 /// Through the C interface, which makes no event unless one is wanted.
-void enqueue(const Context& context, const Call& call) {
+StatusCode enqueue(const Context& context, const Call& call) {
   const gemmsmith_view a = view_of(call, call.a, call.m, call.k);
   const gemmsmith_view b = view_of(call, call.b, call.k, call.n);
   const gemmsmith_view c = view_of(call, call.c, call.m, call.n);
@@ -46,10 +46,13 @@ void enqueue(const Context& context, const Call& call) {
   const gemmsmith_status status =
       gemmsmith_gemm(context.raw(), &a, &b, &c, &options, call.event != nullptr ? &made : nullptr);
   if (status != GEMMSMITH_OK) throw Error(static_cast<Status>(status), gemmsmith_error_message());
-  if (call.event == nullptr) return;
+  if (call.event == nullptr) return StatusCode::kSuccess;
   const Result result{made};
-  *call.event = result.event();
+  // The product is queued, so from here on nothing may hand it over.
+  *call.event = gemmsmith_result_event(made);
+  if (*call.event == nullptr) return StatusCode::kUnknownError;
   clRetainEvent(*call.event);
+  return StatusCode::kSuccess;
 }
 
 /// A second attempt at a product that is partly stored would apply beta twice. Only the message
@@ -84,8 +87,7 @@ StatusCode multiply(const Call& call, HandOver hand_over) {
     context = context_for(call.queue);
     if (context->is_left_to_clblast.at(type))
       return hand_over(call).value_or(StatusCode::kUnknownError);
-    enqueue(*context, call);
-    return StatusCode::kSuccess;
+    return enqueue(*context, call);
   } catch (const Error& error) {
     const auto status = !context || has_left_c_alone(error) ? hand_over(call) : std::nullopt;
     if (!status) {

@@ -3,6 +3,8 @@
 
 #include "gemmsmith/types.hpp"
 
+#include <strings.h>
+
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
@@ -44,17 +46,17 @@ inline void complain(const char* name, const char* needed, const char* consequen
 
 /// An adapter cannot write to the library's log, but follows its setting.
 inline bool is_logging() {
-  const std::string_view level = setting("GEMMSMITH_LOG");
-  return !level.empty() && level != "off" && level != "0";
+  const std::string level{setting("GEMMSMITH_LOG")};
+  return !level.empty() && ::strcasecmp(level.c_str(), "off") != 0 && level != "0";
 }
 
 inline void print_warning(const std::string& message) {
   std::fprintf(stderr, "gemmsmith: warning: %s\n", message.c_str());
 }
 
-/// GEMMSMITH_ACCURACY, else `strict`.
+/// GEMMSMITH_BLAS_ACCURACY, else `strict`.
 inline Accuracy accuracy_setting() {
-  constexpr const char* name = "GEMMSMITH_ACCURACY";
+  constexpr const char* name = "GEMMSMITH_BLAS_ACCURACY";
   const std::string_view text = setting(name);
   if (const std::optional<Accuracy> accuracy = accuracy_in(text)) return *accuracy;
   if (!text.empty()) complain(name, "strict, full or a number between 0 and 1", "using strict");
@@ -64,7 +66,7 @@ inline Accuracy accuracy_setting() {
 inline void apply_accuracy_setting(gemmsmith_gemm_options& options) {
   static const Accuracy accuracy = accuracy_setting();
   options.accuracy =
-      accuracy.tolerance() ? gemmsmith_accuracy{GEMMSMITH_TOLERANCE} : accuracy.mode();
+      accuracy.tolerance() ? gemmsmith_accuracy{GEMMSMITH_ACCURACY_TOLERANCE} : accuracy.mode();
   options.tolerance = accuracy.tolerance().value_or(0);
 }
 

@@ -48,7 +48,7 @@ std::string set_up_device(const std::string& spec, Type type, Accuracy accuracy)
   agree_on_panel();
   if (!core::environment("GEMMSMITH_BLAS_MIN_FLOPS"))
     ::setenv("GEMMSMITH_BLAS_MIN_FLOPS", "0", /*overwrite=*/1);
-  ::setenv("GEMMSMITH_ACCURACY", core::to_string(accuracy).c_str(), /*overwrite=*/1);
+  ::setenv("GEMMSMITH_BLAS_ACCURACY", core::to_string(accuracy).c_str(), /*overwrite=*/1);
   ::setenv("GEMMSMITH_LOG", "warning", /*overwrite=*/0);
 
   const auto turn = static_cast<std::size_t>(local_rank());

@@ -48,15 +48,11 @@ core::Shape shape_of(const Inputs& inputs) {
 
 /// Without --dtype, the narrowest of ScaLAPACK's that holds every value.
 Type type_of(const Inputs& inputs, const Options& options) {
-  bool is_complex = options.alpha.imag() != 0 || options.beta.imag() != 0, is_wide = false;
-  for (const Input* input : {&inputs.a, &inputs.b, inputs.c ? &*inputs.c : &inputs.a}) {
-    const Type type = io::decoded_type(input->array.encoding);
-    is_complex = is_complex || core::is_complex(type);
-    is_wide = is_wide || core::component_of(type) == Type::f64;
-  }
-  if (!is_complex) return options.type.value_or(is_wide ? Type::f64 : Type::f32);
-  const Type type = options.type.value_or(is_wide ? Type::c128 : Type::c64);
-  if (!core::is_complex(type)) {
+  Type widest = options.alpha.imag() != 0 || options.beta.imag() != 0 ? Type::c64 : Type::f32;
+  for (const Input* input : {&inputs.a, &inputs.b, inputs.c ? &*inputs.c : &inputs.a})
+    widest = core::promoted(widest, io::decoded_type(input->array.encoding));
+  const Type type = options.type.value_or(widest);
+  if (core::is_complex(widest) && !core::is_complex(type)) {
     refuse("a matrix or a scalar is complex, so --dtype must be c64 or c128, not {}",
            core::name_of(type));
   }

@@ -86,10 +86,6 @@ std::optional<Options> parse_options(int argc, const char* const* argv) {
 
   if (options.c && command.count("--beta") == 0) options.beta = 1;
   if (!options.c && options.beta != 0.0) refuse("--beta needs --c, the matrix that it scales");
-  if (const auto text = core::environment("GEMMSMITH_ACCURACY");
-      text && command.count("--accuracy") == 0) {
-    options.accuracy = io::parse_accuracy("GEMMSMITH_ACCURACY", *text);
-  }
   return options;
 }
 

@@ -24,13 +24,6 @@ struct Failure {
   int rank, exit_status;
 };
 
-int exit_status_of(const std::exception& error) {
-  const auto* const known = dynamic_cast<const Error*>(&error);
-  const Status status = known != nullptr ? known->status() : Status::system_error;
-  return status == Status::invalid_argument || status == Status::unsupported ? exit_bad_input
-                                                                             : exit_failed;
-}
-
 void tell_failure(const std::exception& error) {
   const std::string cause =
       dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
@@ -62,7 +55,7 @@ void stop_waiting(MPI_Request& agreement, const std::exception& error) {
 /// `error` is this rank's, or null.
 Failure lowest_failure(const std::exception* error) {
   Failure failure{.rank = error != nullptr ? own_rank() : rank_count(),
-                  .exit_status = error != nullptr ? exit_status_of(*error) : exit_done};
+                  .exit_status = error != nullptr ? io::exit_status(*error) : exit_done};
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Iallreduce(MPI_IN_PLACE, &failure, 1, MPI_2INT, MPI_MINLOC, MPI_COMM_WORLD, &request);
   if (error != nullptr && !ends_in_time(request)) stop_waiting(request, *error);
@@ -143,7 +136,7 @@ void on_first_rank(const std::function<void()>& step) {
 void abandon_job(const std::exception& error) {
   tell_failure(error);
   remove_unfinished_file();
-  MPI_Abort(MPI_COMM_WORLD, exit_status_of(error));
+  MPI_Abort(MPI_COMM_WORLD, io::exit_status(error));
   std::abort();
 }
 

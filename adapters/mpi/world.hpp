@@ -2,6 +2,8 @@
 // marked collective, here and in this folder's other headers.
 #pragma once
 
+#include "io/exit_status.hpp"
+
 #include <exception>
 #include <functional>
 #include <string>
@@ -10,7 +12,7 @@
 
 namespace gemmsmith::mpi {
 
-inline constexpr int exit_done = 0, exit_failed = 1, exit_bad_input = 2;
+using io::exit_done;
 
 /// Thrown on all ranks at once, when one of them has said why.
 struct Stopped : std::exception {

@@ -1,10 +1,8 @@
 #include "bench/peers/clblast_parameters.hpp"
 
 #include "core/text.hpp"
-#include "io/input_file.hpp"
+#include "io/json_file.hpp"
 #include "io/matrix_file.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -36,7 +34,7 @@ std::vector<ClblastParameters> clblast_candidates(const core::DeviceTraits& devi
 
 ClblastParameters read_clblast_tuner_file(const std::string& path) {
   return io::about_file(path, [&] {
-    const auto json = nlohmann::json::parse(io::InputFile(path).bytes(), nullptr, false);
+    const auto json = io::read_json(path);
     if (!json.is_object() || !json.contains("best_parameters") ||
         !json["best_parameters"].is_string()) {
       core::refuse("it is not JSON with \"best_parameters\", as clblast_tuner_xgemm writes");

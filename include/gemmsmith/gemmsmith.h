@@ -1,4 +1,4 @@
-/* gemmsmith's C interface, its only binary boundary. docs/api.md is the guide.
+/* gemmsmith's C interface, its only binary boundary. docs/c.md is the reference.
  *
  * Every function is thread-safe. Structs begin with their own size and only ever grow at the end,
  * so start from the constructors at the bottom of this file. */
@@ -8,6 +8,11 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+/* Of this header. gemmsmith_version() gives the library's, which may be later. */
+#define GEMMSMITH_VERSION_MAJOR 0
+#define GEMMSMITH_VERSION_MINOR 1
+#define GEMMSMITH_VERSION_PATCH 0
 
 #define GEMMSMITH_API __attribute__((visibility("default")))
 
@@ -46,13 +51,13 @@ enum {
 
 typedef int32_t gemmsmith_activation;
 enum {
-  GEMMSMITH_NO_ACTIVATION = 0,
-  GEMMSMITH_RELU = 1,
-  GEMMSMITH_GELU = 2,      /* x times the normal distribution function */
-  GEMMSMITH_GELU_TANH = 3, /* its usual approximation by tanh */
-  GEMMSMITH_SILU = 4,
-  GEMMSMITH_SIGMOID = 5,
-  GEMMSMITH_TANH = 6
+  GEMMSMITH_ACTIVATION_NONE = 0,
+  GEMMSMITH_ACTIVATION_RELU = 1,
+  GEMMSMITH_ACTIVATION_GELU = 2,      /* x times the normal distribution function */
+  GEMMSMITH_ACTIVATION_GELU_TANH = 3, /* its usual approximation by tanh */
+  GEMMSMITH_ACTIVATION_SILU = 4,
+  GEMMSMITH_ACTIVATION_SIGMOID = 5,
+  GEMMSMITH_ACTIVATION_TANH = 6
 };
 
 /* The form in which a kernel multiplies the elements of A and B. Sums are f32, except for F64. */
@@ -68,26 +73,26 @@ enum {
 
 typedef int32_t gemmsmith_accuracy;
 enum {
-  GEMMSMITH_FULL = 0,     /* the element bound of docs/accuracy.md, by the fastest means */
-  GEMMSMITH_STRICT = 1,   /* IEEE multiplies and adds in a fixed order */
-  GEMMSMITH_TOLERANCE = 2 /* any shortcut, if a check finds its error within `tolerance` */
+  GEMMSMITH_ACCURACY_FULL = 0,     /* the element bound of docs/accuracy.md, by the fastest means */
+  GEMMSMITH_ACCURACY_STRICT = 1,   /* IEEE multiplies and adds in a fixed order */
+  GEMMSMITH_ACCURACY_TOLERANCE = 2 /* any shortcut, if a check finds its error within `tolerance` */
 };
 
 /* How many multiplications a product takes; see docs/algorithms.md. One that is named runs at any
  * accuracy, in the place of the classical product and of its element bound. */
 typedef int32_t gemmsmith_algorithm;
 enum {
-  GEMMSMITH_AUTOMATIC = 0, /* classical, unless a tolerance allows a faster one */
-  GEMMSMITH_CLASSICAL = 1,
-  GEMMSMITH_STRASSEN = 2, /* seven products of half the size in the place of eight */
-  GEMMSMITH_LOW_RANK = 3, /* through a thin basis of the result; it needs a tolerance */
-  GEMMSMITH_SPARSE = 4    /* only the rows of B that meet a non-zero of A */
+  GEMMSMITH_ALGORITHM_AUTOMATIC = 0, /* classical, unless a tolerance allows a faster one */
+  GEMMSMITH_ALGORITHM_CLASSICAL = 1,
+  GEMMSMITH_ALGORITHM_STRASSEN = 2, /* seven products of half the size in the place of eight */
+  GEMMSMITH_ALGORITHM_LOW_RANK = 3, /* through a thin basis of the result; it needs a tolerance */
+  GEMMSMITH_ALGORITHM_SPARSE = 4    /* only the rows of B that meet a non-zero of A */
 };
 
-enum { GEMMSMITH_MAX_LEVELS = 5 };
+enum { GEMMSMITH_MAX_STRASSEN_LEVELS = 5 };
 
 typedef int32_t gemmsmith_side;
-enum { GEMMSMITH_LEFT = 1 /* as A */, GEMMSMITH_RIGHT = 2 /* as B */ };
+enum { GEMMSMITH_SIDE_LEFT = 1 /* as A */, GEMMSMITH_SIDE_RIGHT = 2 /* as B */ };
 
 typedef int32_t gemmsmith_log_level;
 enum { GEMMSMITH_LOG_WARNING = 1, GEMMSMITH_LOG_INFO = 2 };
@@ -152,18 +157,19 @@ typedef struct gemmsmith_context_options {
    * then depends only on the product, the devices, their drivers, the version and the memory limit.
    * Without `shares`, the split is fixed by the devices' estimated speeds. */
   int32_t reproducible;
-  /* Above zero: take only one of the devices named, the one with this number, counting from 1 and
-   * round again. With none named, they are the GPUs like the best. Processes that pass their rank
-   * plus 1 so spread over a machine's cards. */
-  uint32_t pick;
+  /* Zero or more: take only one of the devices named, the one with this number, counting round
+   * again. With none named, they are the GPUs like the best. Processes that pass their rank so
+   * spread over a machine's cards. The default, -1, takes all. */
+  int32_t pick;
 } gemmsmith_context_options;
 
 /* Told what part of a call is done, from 0 to 1, on the thread that made the call. An answer other
  * than zero cancels the rest. It must not use the call's context. */
 typedef int32_t (*gemmsmith_progress_handler)(double done, void* user);
 
-/* Rows from `row` and columns from `col` of a matrix. */
+/* Rows from `row` and columns from `col` of a matrix. The library makes it. */
 typedef struct gemmsmith_block {
+  size_t struct_size;
   int64_t row, col;
   int64_t rows, cols;
 } gemmsmith_block;
@@ -176,17 +182,20 @@ typedef struct gemmsmith_gemm_options {
   gemmsmith_scalar alpha, beta;
   /* The matrix that beta scales. NULL: the output's old contents. */
   const gemmsmith_view* c_input;
-  /* Events that must complete before any operand is touched. */
-  struct _cl_event* const* wait_for;
-  uint32_t wait_count;
-  gemmsmith_accuracy accuracy;
-  /* With GEMMSMITH_TOLERANCE, the norm-wise relative error to stay within: above 0 and below 1.
-   * Otherwise zero. */
-  double tolerance;
   /* Added before the activation: one row, for every row, or one column. NULL: none. */
   const gemmsmith_view* bias;
   gemmsmith_activation activation;
+  gemmsmith_accuracy accuracy;
+  /* With GEMMSMITH_ACCURACY_TOLERANCE, the norm-wise relative error to stay within: above 0 and
+   * below 1. Otherwise zero. */
+  double tolerance;
   gemmsmith_algorithm algorithm;
+  /* With GEMMSMITH_ALGORITHM_STRASSEN, how often to halve, up to GEMMSMITH_MAX_STRASSEN_LEVELS.
+   * Zero: as often as pays, and at least once. */
+  int32_t levels;
+  /* Events that must complete before any operand is touched. */
+  struct _cl_event* const* wait_for;
+  size_t wait_count;
   /* If not NULL, called about ten times a second while a call with host operands lasts. */
   gemmsmith_progress_handler progress;
   void* progress_user;
@@ -194,10 +203,6 @@ typedef struct gemmsmith_gemm_options {
    * told of still has the C that beta scales. Only for one product whose output is on the host. */
   gemmsmith_stored_handler stored;
   void* stored_user;
-  /* With GEMMSMITH_STRASSEN, how often to halve, up to GEMMSMITH_MAX_LEVELS. Zero: as often as
-   * pays, and at least once. */
-  int32_t levels;
-  int32_t reserved; /* zero */
 } gemmsmith_gemm_options;
 
 /* One product of a group. c_input and bias are as in the options, and may be NULL. */
@@ -211,29 +216,29 @@ typedef struct gemmsmith_pack_options {
   size_t struct_size;
   /* Events that must complete before the matrix is read. */
   struct _cl_event* const* wait_for;
-  uint32_t wait_count;
+  size_t wait_count;
   /* Of the products to come, as in gemmsmith_gemm_options. Any other is served too, more slowly. */
-  gemmsmith_accuracy accuracy;
   double tolerance;
+  gemmsmith_accuracy accuracy;
+  int32_t reserved; /* zero */
 } gemmsmith_pack_options;
 
 typedef struct gemmsmith_compress_options {
   size_t struct_size;
   /* Events that must complete before the matrix is read. */
   struct _cl_event* const* wait_for;
-  uint32_t wait_count;
-  int32_t bits;     /* of each element: 8 or 4 */
-  int32_t block;    /* steps of k that share a scale: 32, 64, 128 or 256 */
-  int32_t reserved; /* zero */
+  size_t wait_count;
+  int32_t bits;  /* of each element: 8 or 4 */
+  int32_t block; /* steps of k that share a scale: 32, 64, 128 or 256 */
 } gemmsmith_compress_options;
 
 typedef struct gemmsmith_factor_options {
   size_t struct_size;
   /* Events that must complete before the matrix is read. */
   struct _cl_event* const* wait_for;
-  uint32_t wait_count;
+  size_t wait_count;
   /* Zero: the rank at which the factors would take half of the matrix's memory. */
-  int32_t max_rank;
+  int64_t max_rank;
   double tolerance; /* the norm-wise relative error to stay within: above 0 and below 1 */
 } gemmsmith_factor_options;
 
@@ -250,7 +255,8 @@ typedef struct gemmsmith_memory_use {
 /* As in "1.2.3". */
 GEMMSMITH_API const char* gemmsmith_version(void);
 
-/* Explains this thread's latest failure. Valid until its next one. */
+/* Both are of this thread's latest failure. The message is valid until its next one. */
+GEMMSMITH_API gemmsmith_status gemmsmith_error_status(void);
 GEMMSMITH_API const char* gemmsmith_error_message(void);
 
 /* Sends the log of the whole process to `handler`, one call at a time, in place of what
@@ -263,14 +269,15 @@ GEMMSMITH_API gemmsmith_status gemmsmith_context_create(const gemmsmith_context_
                                                         gemmsmith_context** context);
 /* Work that is already queued goes on. Accepts NULL. */
 GEMMSMITH_API void gemmsmith_context_destroy(gemmsmith_context* context);
-/* The first device's, which leads to the cl_context in which to create buffers. It belongs to the
- * context. After a fork it is NULL, and the error message says why. */
-GEMMSMITH_API struct _cl_command_queue* gemmsmith_context_queue(const gemmsmith_context* context);
 GEMMSMITH_API size_t gemmsmith_context_device_count(const gemmsmith_context* context);
 /* Of the context's device with that number, from 0; empty past the last. It belongs to the
  * context. */
 GEMMSMITH_API const char* gemmsmith_context_device_name(const gemmsmith_context* context,
                                                         size_t device);
+/* That device's, which leads to the cl_context in which to create buffers; calls take those of the
+ * first device. It belongs to the context. NULL is a failure, which the error message explains. */
+GEMMSMITH_API struct _cl_command_queue* gemmsmith_context_queue(const gemmsmith_context* context,
+                                                                size_t device);
 /* Fills `use`, which starts as gemmsmith_empty_memory_use(). */
 GEMMSMITH_API gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context,
                                                             size_t device,
@@ -317,7 +324,7 @@ GEMMSMITH_API gemmsmith_status gemmsmith_factor(gemmsmith_context* context,
                                                 const gemmsmith_factor_options* options,
                                                 gemmsmith_operand** operand);
 /* The norm-wise relative error of the operand, against the matrix that it was made from. Of
- * factors it is an estimate. */
+ * factors it is an estimate. Negative for NULL. */
 GEMMSMITH_API double gemmsmith_operand_error(const gemmsmith_operand* operand);
 /* The inner size of its factors; negative if it has none. */
 GEMMSMITH_API int64_t gemmsmith_operand_rank(const gemmsmith_operand* operand);
@@ -331,14 +338,15 @@ GEMMSMITH_API void gemmsmith_operand_describe(const gemmsmith_operand* operand,
 
 GEMMSMITH_API gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result);
 /* Completes when all of the call's work has. It belongs to the result: retain it to keep it.
- * Asking for it flushes the queue, so any queue may wait for it. */
+ * Asking for it flushes the queue, so any queue may wait for it. NULL is a failure, which the error
+ * message explains. */
 GEMMSMITH_API struct _cl_event* gemmsmith_result_event(const gemmsmith_result* result);
 /* A line for people that names the kernels used. It belongs to the result. */
 GEMMSMITH_API const char* gemmsmith_result_plan(const gemmsmith_result* result);
 /* Of a call in several parts, the lowest. Zero for NULL. */
 GEMMSMITH_API gemmsmith_precision gemmsmith_result_precision(const gemmsmith_result* result);
-/* The one that gave the result, or any part of it; never GEMMSMITH_AUTOMATIC, except for NULL. It
- * is the classical one where another gave up, missed the tolerance or found no room. */
+/* The one that gave the result, or any part of it; never GEMMSMITH_ALGORITHM_AUTOMATIC, except for
+ * NULL. It is the classical one where another gave up, missed the tolerance or found no room. */
 GEMMSMITH_API gemmsmith_algorithm gemmsmith_result_algorithm(const gemmsmith_result* result);
 /* The norm-wise relative error as the check estimated it: NaN if the result is not finite, and
  * negative if there was no check, as without a tolerance. */
@@ -354,6 +362,7 @@ static inline gemmsmith_context_options gemmsmith_default_context_options(void) 
   gemmsmith_context_options options;
   memset(&options, 0, sizeof options);
   options.struct_size = sizeof options;
+  options.pick = -1;
   return options;
 }
 

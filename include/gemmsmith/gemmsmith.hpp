@@ -16,12 +16,19 @@
 #include <string_view>
 #include <vector>
 
-namespace gemmsmith {
+namespace gemmsmith::inline GEMMSMITH_ABI {
 
 namespace detail {
 
 inline void check(gemmsmith_status status) {
   if (status != GEMMSMITH_OK) throw Error(static_cast<Status>(status), gemmsmith_error_message());
+}
+
+/// Of the functions that fail by giving null.
+template <class Handle>
+Handle* checked(Handle* handle) {
+  if (handle == nullptr) check(gemmsmith_error_status());
+  return handle;
 }
 
 struct Destroy {
@@ -37,13 +44,14 @@ inline const gemmsmith_view* raw_or_null(const std::optional<ConstView>& view) {
 template <class Raw>
 void set_wait_list(Raw& raw, std::span<_cl_event* const> events) {
   raw.wait_for = events.data();
-  raw.wait_count = static_cast<std::uint32_t>(events.size());
+  raw.wait_count = events.size();
 }
 
 template <class Raw, class Options>
 void set_common_options(Raw& raw, const Options& options) {
   const std::optional<double> tolerance = options.accuracy.tolerance();
-  raw.accuracy = tolerance ? gemmsmith_accuracy{GEMMSMITH_TOLERANCE} : options.accuracy.mode();
+  raw.accuracy =
+      tolerance ? gemmsmith_accuracy{GEMMSMITH_ACCURACY_TOLERANCE} : options.accuracy.mode();
   raw.tolerance = tolerance.value_or(0);
   set_wait_list(raw, options.wait_for);
 }
@@ -59,8 +67,8 @@ struct ContextOptions {
   bool reproducible = false;
   /// A fixed split: each device's part of every call is proportional to its number here.
   std::vector<double> shares{};
-  /// Above zero: only the device with this number among those named, from 1 and round again.
-  std::uint32_t pick = 0;
+  /// Zero or more: only the device with this number among those named, counting round again.
+  int pick = -1;
 };
 
 /// What a context's pool has allocated for one device.
@@ -91,7 +99,9 @@ class Context {
   explicit Context(std::span<_cl_command_queue* const> queues, const ContextOptions& options = {})
       : Context(nullptr, require(queues), options) {}
 
-  [[nodiscard]] _cl_command_queue* queue() const { return gemmsmith_context_queue(raw()); }
+  [[nodiscard]] _cl_command_queue* queue(std::size_t device = 0) const {
+    return detail::checked(gemmsmith_context_queue(raw(), device));
+  }
   [[nodiscard]] std::size_t device_count() const { return gemmsmith_context_device_count(raw()); }
   [[nodiscard]] std::string device_name(std::size_t device = 0) const {
     return gemmsmith_context_device_name(raw(), device);
@@ -149,7 +159,9 @@ class Result {
   void wait() const { detail::check(gemmsmith_result_wait(handle_.get())); }
 
   /// A cl_event that covers all of the call's work, valid while this object lives.
-  [[nodiscard]] _cl_event* event() const { return gemmsmith_result_event(handle_.get()); }
+  [[nodiscard]] _cl_event* event() const {
+    return detail::checked(gemmsmith_result_event(handle_.get()));
+  }
 
   /// A line for people that names the kernels used.
   [[nodiscard]] std::string plan() const { return gemmsmith_result_plan(handle_.get()); }
@@ -361,7 +373,7 @@ inline PreparedOperand compress(const Context& context, const ConstView& matrix,
 struct FactorOptions {
   double tolerance = 1e-3; ///< norm-wise and relative
   /// Zero: the rank at which the factors would take half of the matrix's memory.
-  int max_rank = 0;
+  std::int64_t max_rank = 0;
   /// cl_events that must complete before the matrix is read.
   std::span<_cl_event* const> wait_for{};
 };
@@ -379,4 +391,4 @@ inline PreparedOperand factor(const Context& context, const ConstView& matrix,
   return PreparedOperand{operand};
 }
 
-} // namespace gemmsmith
+} // namespace gemmsmith::inline GEMMSMITH_ABI

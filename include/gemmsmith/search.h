@@ -13,11 +13,11 @@ extern "C" {
 
 typedef struct gemmsmith_search gemmsmith_search;
 
-enum { GEMMSMITH_MAX_ASK = 65536 /* points at once */ };
+enum { GEMMSMITH_SEARCH_MAX_ASK = 65536 /* points at once */ };
 
 /* A choice among `labels`; or ordered numbers: the rising `values`, or else low, low + step and so
  * on as far as high. */
-typedef struct gemmsmith_dimension {
+typedef struct gemmsmith_search_dimension {
   size_t struct_size;
   const char* name;
   const char* const* labels;
@@ -26,21 +26,21 @@ typedef struct gemmsmith_dimension {
   double low, high, step;
   int32_t structural; /* 1: a change makes another design, of which evolution keeps several alive */
   int32_t reserved;   /* zero */
-} gemmsmith_dimension;
+} gemmsmith_search_dimension;
 
 /* Positive if the point is allowed, and zero if not. A negative answer fails the call that asked.
  * It is called often, must always answer alike, and must not call the search. */
-typedef int32_t (*gemmsmith_constraint)(const double* point, void* user);
+typedef int32_t (*gemmsmith_search_constraint)(const double* point, void* user);
 
 typedef struct gemmsmith_search_options {
   size_t struct_size;
   const char* strategy;    /* NULL: "auto" */
   const char* acquisition; /* NULL: the default */
   uint64_t seed;
-  size_t evaluations;              /* that the caller means to make, which schedules follow */
-  gemmsmith_constraint constraint; /* NULL: every combination is allowed */
-  void* user;                      /* for the constraint */
-  const double* starts;            /* points to propose first, one after another */
+  size_t evaluations; /* that the caller means to make, which schedules follow */
+  gemmsmith_search_constraint constraint; /* NULL: every combination is allowed */
+  void* constraint_user;
+  const double* starts; /* points to propose first, one after another */
   size_t start_count;
 } gemmsmith_search_options;
 
@@ -60,8 +60,8 @@ typedef struct gemmsmith_search_result {
   const char* json;
 } gemmsmith_search_result;
 
-/* Copies what it is given, but for `user`. Null options are the defaults. */
-GEMMSMITH_API gemmsmith_status gemmsmith_search_create(const gemmsmith_dimension* dimensions,
+/* Copies what it is given, but for `constraint_user`. Null options are the defaults. */
+GEMMSMITH_API gemmsmith_status gemmsmith_search_create(const gemmsmith_search_dimension* dimensions,
                                                        size_t count,
                                                        const gemmsmith_search_options* options,
                                                        gemmsmith_search** search);
@@ -82,9 +82,9 @@ GEMMSMITH_API gemmsmith_status gemmsmith_search_result_create(
     gemmsmith_search* search, const double* optimum, const gemmsmith_search_result** result);
 GEMMSMITH_API void gemmsmith_search_result_destroy(const gemmsmith_search_result* result);
 
-static inline gemmsmith_dimension gemmsmith_range(const char* name, double low, double high,
-                                                  double step) {
-  gemmsmith_dimension dimension;
+static inline gemmsmith_search_dimension gemmsmith_search_range(const char* name, double low,
+                                                                double high, double step) {
+  gemmsmith_search_dimension dimension;
   memset(&dimension, 0, sizeof dimension);
   dimension.struct_size = sizeof dimension;
   dimension.name = name;
@@ -94,17 +94,17 @@ static inline gemmsmith_dimension gemmsmith_range(const char* name, double low, 
   return dimension;
 }
 
-static inline gemmsmith_dimension gemmsmith_values(const char* name, const double* values,
-                                                   size_t count) {
-  gemmsmith_dimension dimension = gemmsmith_range(name, 0, 0, 0);
+static inline gemmsmith_search_dimension
+gemmsmith_search_values(const char* name, const double* values, size_t count) {
+  gemmsmith_search_dimension dimension = gemmsmith_search_range(name, 0, 0, 0);
   dimension.values = values;
   dimension.count = count;
   return dimension;
 }
 
-static inline gemmsmith_dimension gemmsmith_choice(const char* name, const char* const* labels,
-                                                   size_t count) {
-  gemmsmith_dimension dimension = gemmsmith_values(name, NULL, count);
+static inline gemmsmith_search_dimension
+gemmsmith_search_choice(const char* name, const char* const* labels, size_t count) {
+  gemmsmith_search_dimension dimension = gemmsmith_search_values(name, NULL, count);
   dimension.labels = labels;
   return dimension;
 }

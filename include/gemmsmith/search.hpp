@@ -9,7 +9,7 @@
 #include <functional>
 #include <utility>
 
-namespace gemmsmith {
+namespace gemmsmith::inline GEMMSMITH_ABI {
 
 /// For each dimension, its value or the index of its label.
 using SearchPoint = std::vector<double>;
@@ -56,7 +56,7 @@ class Search {
         constraint_(
             std::make_unique<Constraint>(Constraint{.allows = space.constraint, .width = width_})) {
     std::vector<std::vector<const char*>> labels(width_);
-    std::vector<gemmsmith_dimension> dimensions(width_);
+    std::vector<gemmsmith_search_dimension> dimensions(width_);
     for (std::size_t d = 0; d < width_; ++d)
       dimensions[d] = raw_dimension(space.dimensions[d], labels[d]);
     std::vector<double> starts;
@@ -69,7 +69,7 @@ class Search {
     raw.seed = options.seed;
     raw.evaluations = options.evaluations;
     raw.constraint = space.constraint ? consult : nullptr;
-    raw.user = constraint_.get();
+    raw.constraint_user = constraint_.get();
     raw.starts = starts.data();
     raw.start_count = options.starts.size();
     gemmsmith_search* created = nullptr;
@@ -79,7 +79,7 @@ class Search {
 
   /// Up to `count` new points; none once there are no more.
   std::vector<SearchPoint> ask(std::size_t count = 1) {
-    std::vector<double> points(std::min<std::size_t>(count, GEMMSMITH_MAX_ASK) * width_);
+    std::vector<double> points(std::min<std::size_t>(count, GEMMSMITH_SEARCH_MAX_ASK) * width_);
     std::size_t written = 0;
     check(gemmsmith_search_ask(handle_.get(), count, points.data(), &written));
     return split(points.data(), written);
@@ -143,10 +143,10 @@ class Search {
     detail::check(status);
   }
 
-  static gemmsmith_dimension raw_dimension(const SearchDimension& dimension,
-                                           std::vector<const char*>& labels) {
-    gemmsmith_dimension raw =
-        gemmsmith_range(dimension.name.c_str(), dimension.low, dimension.high, dimension.step);
+  static gemmsmith_search_dimension raw_dimension(const SearchDimension& dimension,
+                                                  std::vector<const char*>& labels) {
+    gemmsmith_search_dimension raw = gemmsmith_search_range(dimension.name.c_str(), dimension.low,
+                                                            dimension.high, dimension.step);
     for (const std::string& label : dimension.labels) labels.push_back(label.c_str());
     raw.labels = labels.empty() ? nullptr : labels.data();
     raw.values = dimension.values.empty() ? nullptr : dimension.values.data();
@@ -187,4 +187,4 @@ inline SearchResult minimise(const SearchSpace& space,
   return search.result();
 }
 
-} // namespace gemmsmith
+} // namespace gemmsmith::inline GEMMSMITH_ABI

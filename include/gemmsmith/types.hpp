@@ -8,6 +8,10 @@
 #include <stdexcept>
 #include <string>
 
+// Classes that hold the C structs lie in this inline namespace, which changes when one of those
+// grows. Libraries that were built against different versions then share no inline function.
+#define GEMMSMITH_ABI abi1
+
 namespace gemmsmith {
 
 enum class Type : gemmsmith_type {
@@ -20,13 +24,13 @@ enum class Type : gemmsmith_type {
 };
 
 enum class Activation : gemmsmith_activation {
-  none = GEMMSMITH_NO_ACTIVATION,
-  relu = GEMMSMITH_RELU,
-  gelu = GEMMSMITH_GELU,
-  gelu_tanh = GEMMSMITH_GELU_TANH,
-  silu = GEMMSMITH_SILU,
-  sigmoid = GEMMSMITH_SIGMOID,
-  tanh = GEMMSMITH_TANH,
+  none = GEMMSMITH_ACTIVATION_NONE,
+  relu = GEMMSMITH_ACTIVATION_RELU,
+  gelu = GEMMSMITH_ACTIVATION_GELU,
+  gelu_tanh = GEMMSMITH_ACTIVATION_GELU_TANH,
+  silu = GEMMSMITH_ACTIVATION_SILU,
+  sigmoid = GEMMSMITH_ACTIVATION_SIGMOID,
+  tanh = GEMMSMITH_ACTIVATION_TANH,
 };
 
 /// Elements of Type::f16 and Type::bf16, for programs that have no types of their own for them.
@@ -49,7 +53,10 @@ enum class Precision : gemmsmith_precision {
 /// Accuracy::full, Accuracy::strict, or a tolerance such as 1e-3.
 class Accuracy {
  public:
-  enum Mode : gemmsmith_accuracy { full = GEMMSMITH_FULL, strict = GEMMSMITH_STRICT };
+  enum Mode : gemmsmith_accuracy {
+    full = GEMMSMITH_ACCURACY_FULL,
+    strict = GEMMSMITH_ACCURACY_STRICT
+  };
 
   constexpr Accuracy(Mode mode = full) : mode_(mode) {}           // NOLINT(*-explicit-*)
   constexpr Accuracy(double tolerance) : tolerance_(tolerance) {} // NOLINT(*-explicit-*)
@@ -66,15 +73,15 @@ class Accuracy {
 };
 
 enum class Algorithm : gemmsmith_algorithm {
-  automatic = GEMMSMITH_AUTOMATIC,
-  classical = GEMMSMITH_CLASSICAL,
-  strassen = GEMMSMITH_STRASSEN,
-  low_rank = GEMMSMITH_LOW_RANK,
-  sparse = GEMMSMITH_SPARSE,
+  automatic = GEMMSMITH_ALGORITHM_AUTOMATIC,
+  classical = GEMMSMITH_ALGORITHM_CLASSICAL,
+  strassen = GEMMSMITH_ALGORITHM_STRASSEN,
+  low_rank = GEMMSMITH_ALGORITHM_LOW_RANK,
+  sparse = GEMMSMITH_ALGORITHM_SPARSE,
 };
 
 /// Of a product: A is on the left, and B on the right.
-enum class Side : gemmsmith_side { left = GEMMSMITH_LEFT, right = GEMMSMITH_RIGHT };
+enum class Side : gemmsmith_side { left = GEMMSMITH_SIDE_LEFT, right = GEMMSMITH_SIDE_RIGHT };
 
 enum class Status : gemmsmith_status {
   ok = GEMMSMITH_OK,

@@ -11,7 +11,7 @@
 #include <string>
 #include <type_traits>
 
-namespace gemmsmith {
+namespace gemmsmith::inline GEMMSMITH_ABI {
 
 namespace detail {
 
@@ -165,4 +165,4 @@ auto col_major(Pointer data, std::int64_t rows, std::int64_t cols,
   return strided(data, rows, cols, 1, detail::leading_dimension(ld, rows));
 }
 
-} // namespace gemmsmith
+} // namespace gemmsmith::inline GEMMSMITH_ABI

@@ -5,7 +5,7 @@
 The modules `torch`, `jax`, `tensorflow` and `onnx` serve those frameworks. Import them by name.
 """
 
-from . import _native, search
+from . import _names, _native, search
 from ._array import DeviceArray, to_device
 from ._commands import bench, devices, explain, tune
 from ._context import Context, Device, MemoryUse, get_context
@@ -60,7 +60,4 @@ __all__ = [
     "tune",
 ]
 
-# Tracebacks and pickles then name the classes as users do, and not the files that hold them today.
-for _name in __all__:
-    if isinstance(globals()[_name], type):
-        globals()[_name].__module__ = __name__
+_names.adopt_classes(globals())

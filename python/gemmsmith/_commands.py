@@ -182,7 +182,7 @@ def bench(
         dtype=dtype, out_dtype=out_dtype, trans_a=trans_a, trans_b=trans_b, batch=batch, bias=bias,
         activation=activation, weights=weights, block=block, accuracy=accuracy, device=device,
         shapes=shapes_file, suite=suite, peers=peers, kernel=kernel, packed=packed, host=host,
-        samples=samples, sample_ms=sample_seconds and math.ceil(1000 * sample_seconds),
+        samples=samples, sample_time=sample_seconds,
         algorithm=algorithm, levels=levels, density=density, rank=rank, noise=noise,
         reproducible=reproducible,
     )  # fmt: skip
@@ -254,15 +254,15 @@ def _read_product(data: _Json) -> _Json:
 
 
 def _read_plan(data: _Json) -> _Json:
-    kernels = tuple(step["kernel"] for step in data["plan"]["steps"])
-    return {"plan": data["summary"], "kernels": kernels}
+    kernels = tuple(step["kernel"] for step in data["recipe"]["steps"])
+    return {"plan": data["plan"], "kernels": kernels}
 
 
 def _read_device(data: _Json) -> DeviceInfo:
     return DeviceInfo(
         has_float64=data["f64"],
         features=tuple(data["features"]),
-        is_default=data["chosen"],
+        is_default=data["is_default"],
         **_same_keys(data, "index name type vendor platform driver architecture same_hardware_as"),
         **_same_keys(data, "compute_units clock_mhz global_bytes max_allocation_bytes"),
         shares_host_memory=data["shares_host_memory"],
@@ -273,10 +273,11 @@ def _read_explanation(data: _Json) -> Explanation:
     return Explanation(
         **_read_product(data),
         **_read_plan(data),
-        **_same_keys(data, "device precision algorithm levels scratch_bytes predicted_gflops"),
+        **_same_keys(data, "device precision algorithm levels predicted_gflops"),
+        scratch_bytes=data["plan_scratch_bytes"],
         **_same_keys(data, "basis reason confidence"),
         candidates=Table(
-            Candidate(each["summary"], each["predicted_gflops"], each["model_gflops"])
+            Candidate(**_same_keys(each, "plan predicted_gflops model_gflops"))
             for each in data["candidates"]
         ),
     )
@@ -286,10 +287,8 @@ def _read_tuning(data: _Json, device: str) -> Tuning:
     return Tuning(
         **_read_product(data),
         **_read_plan(data),
-        **_same_keys(data, "gflops untuned_gflops gain replaced"),
+        **_same_keys(data, "seconds gflops untuned_plan untuned_gflops gain replaced"),
         device=device,
-        seconds=data["time_ms"] / 1000,
-        untuned_plan=data["untuned_summary"],
         search=_read_result(data["search"], read_point=dict, cost_unit=1e-3),
     )
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
+from weakref import WeakValueDictionary
 
 from . import _native
 
@@ -21,7 +22,7 @@ class Queue(Protocol):
     def __hash__(self) -> int: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MemoryUse:
     """What a context has allocated for its own use on one device. Arrays are not counted."""
 
@@ -63,6 +64,7 @@ class Context:
             [] if shares is None else [float(share) for share in shares],
         )
         self._product_count = 0
+        self._device = device  # so that no other queue can get the address of this one
 
     @property
     def device_names(self) -> tuple[str, ...]:
@@ -74,11 +76,12 @@ class Context:
         """How many calls of `matmul` have run here."""
         return self._product_count
 
-    def memory_use(self, device: int = 0) -> MemoryUse:
+    def memory_use(self, position: int = 0, /) -> MemoryUse:
         """Of the device with this position in `device_names`."""
-        if device < 0:
-            raise ValueError(f"device is {device}, but must be 0 or more")
-        return MemoryUse(*self._engine.memory_use(device))
+        if position < 0:
+            raise ValueError(f"the position is {position}, but must be 0 or more")
+        now, peak, pinned, allocations = self._engine.memory_use(position)
+        return MemoryUse(bytes=now, peak_bytes=peak, pinned_bytes=pinned, allocations=allocations)
 
     def wait(self) -> None:
         """Returns when all the queued work is done."""
@@ -119,9 +122,15 @@ def get_context(device: Device = None) -> Context:
     return _shared[name]
 
 
+# By the cl_command_queue, for as long as an array or anyone else holds the context.
+_over_queues: WeakValueDictionary[int, Context] = WeakValueDictionary()
+
+
 @functools.lru_cache(maxsize=16)
 def _context_over(queue: Queue) -> Context:
-    return Context(queue)
+    """The latest few stay alive by themselves."""
+    context = _over_queues.get(queue.int_ptr)
+    return context or _over_queues.setdefault(queue.int_ptr, Context(queue))
 
 
 def _name_of(device: Any) -> str:

@@ -28,6 +28,10 @@ class Table(tuple[_RowT, ...]):
         table._notices = notices
         return table
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A pickle holds a plain tuple, and so no private name."""
+        return tuple, (tuple(self),)
+
     def __repr__(self) -> str:
         rows = [row._cells() for row in self]
         lines = [list(rows[0]), *(list(row.values()) for row in rows)] if rows else [["(no rows)"]]
@@ -40,7 +44,7 @@ def _figure(number: float | None, form: str = ".1f") -> str:
     return "-" if number is None else format(number, form)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DeviceInfo:
     """An OpenCL device, as its driver describes it."""
 
@@ -76,7 +80,7 @@ class DeviceInfo:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Product:
     shape: Shape
     """(m, n, k): A is m by k, and B is k by n."""
@@ -93,7 +97,7 @@ class _Product:
         return f"{batch}{'x'.join(map(str, self.shape))} {layout} {self.dtype}"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidate:
     """A plan that the planner weighed."""
 
@@ -111,7 +115,7 @@ class Candidate:
         }
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Explanation(_Product):
     """The plan for a product, and why it won."""
 
@@ -141,7 +145,7 @@ class Explanation(_Product):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tuning(_Product):
     """The winner for one product, which calls use from now on."""
 
@@ -170,7 +174,7 @@ class Tuning(_Product):
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Measurement(_Product):
     """The speed and error of one library on one product."""
 

@@ -13,7 +13,7 @@ _PRECISIONS = ("f32", "f64", "f16", "bf16", "tf32", "split_f16")
 _thread = threading.local()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """How a product was computed."""
 
@@ -30,9 +30,13 @@ def last_result() -> Result | None:
     if latest is None:
         return None
     raw, devices = latest
-    shares = tuple(map(raw.share, range(devices)))
-    precision, algorithm = _PRECISIONS[raw.precision - 1], ALGORITHMS[raw.algorithm]
-    return Result(raw.plan, precision, algorithm, raw.error_estimate, shares)
+    return Result(
+        plan=raw.plan,
+        precision=_PRECISIONS[raw.precision - 1],
+        algorithm=ALGORITHMS[raw.algorithm],
+        error_estimate=raw.error_estimate,
+        shares=tuple(map(raw.share, range(devices))),
+    )
 
 
 def record(context: Context, result: _native.Result) -> None:

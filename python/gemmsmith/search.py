@@ -29,7 +29,7 @@ Space = Mapping[str, Sequence[Any] | NDArray[Any]]
 _MOST_VALUES = 2**20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Evaluation:
     """A point and what it cost."""
 
@@ -42,7 +42,7 @@ class Evaluation:
     """Since the search began."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SearchResult:
     """The best point so far, and how it was found."""
 
@@ -262,7 +262,12 @@ def _read_result(
         confidence_interval=interval and (interval[0] * cost_unit, interval[1] * cost_unit),
         strategy=data["strategy"],
         history=tuple(
-            Evaluation(read_point(e["point"]), cost(e["cost"]), e["explores"], e["seconds"])
+            Evaluation(
+                point=read_point(e["point"]),
+                cost=cost(e["cost"]),
+                explores=e["explores"],
+                seconds=e["seconds"],
+            )
             for e in data["history"]
         ),
         convergence=tuple(map(cost, data["convergence"])),

@@ -13,7 +13,7 @@ constexpr std::size_t most_idle_blocks = 64;
 
 std::size_t query_bytes(const Context& context, cl_device_info name) {
   cl_ulong bytes = 0;
-  check(clGetDeviceInfo(device_of(queue_of(context)), name, sizeof bytes, &bytes, nullptr),
+  check(clGetDeviceInfo(device_of(context.queue()), name, sizeof bytes, &bytes, nullptr),
         "querying the device");
   return bytes;
 }
@@ -26,19 +26,13 @@ std::size_t rounded(std::size_t bytes) {
 
 } // namespace
 
-cl_command_queue queue_of(const Context& context) {
-  cl_command_queue queue = context.queue();
-  if (queue == nullptr) throw Error(Status::forked, gemmsmith_error_message());
-  return queue;
-}
-
 BufferCache::BufferCache(std::shared_ptr<const Context> context)
     : context_(std::move(context)),
       most_idle_bytes_(query_bytes(*context_, CL_DEVICE_GLOBAL_MEM_SIZE) / 16),
       largest_block_(query_bytes(*context_, CL_DEVICE_MAX_MEM_ALLOC_SIZE)) {}
 
 BufferCache::Block BufferCache::take(std::size_t bytes) {
-  cl_command_queue queue = queue_of(*context_);
+  cl_command_queue queue = context_->queue();
   if (bytes > largest_block_) {
     throw Error(Status::out_of_memory, "an array of " + std::to_string(bytes) +
                                            " bytes is larger than the " +

@@ -52,7 +52,4 @@ class Buffer {
   BufferCache::Block block_;
 };
 
-/// The context's queue. Throws in a forked process.
-cl_command_queue queue_of(const Context& context);
-
 } // namespace gemmsmith::python

@@ -51,7 +51,7 @@ class Engine {
         buffers_(std::make_shared<BufferCache>(context_)) {}
 
   [[nodiscard]] const Context& context() const { return *context_; }
-  [[nodiscard]] cl_command_queue queue() const { return queue_of(*context_); }
+  [[nodiscard]] cl_command_queue queue() const { return context_->queue(); }
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes) {
     return std::make_unique<Buffer>(buffers_, bytes);
@@ -137,7 +137,7 @@ class Engine {
       throw Error(Status::unsupported,
                   "a signal handler cannot use a device while the call that it interrupted lasts");
     }
-    queue_of(*context_);
+    static_cast<void>(context_->queue()); // throws after a fork
     const std::shared_ptr<const Result> earlier = waits ? latest_ : nullptr;
     const WithoutGil released;
     if (earlier) {

@@ -4,16 +4,9 @@
 #include "api/handles.hpp"
 
 #include <algorithm>
-#include <cstddef>
-#include <cstring>
 #include <utility>
 
 namespace gemmsmith::api {
-
-template <>
-constexpr std::size_t first_size<gemmsmith_view> = offsetof(gemmsmith_view, batch_axes);
-template <>
-constexpr std::size_t first_size<gemmsmith_gemm_options> = offsetof(gemmsmith_gemm_options, bias);
 
 namespace {
 
@@ -111,13 +104,14 @@ void read_operands(const gemmsmith_product& views, execute::Call& call, execute:
 
 template <class Options>
 Accuracy read_accuracy(const Options& options) {
-  if (options.accuracy == GEMMSMITH_TOLERANCE) return options.tolerance;
+  if (options.accuracy == GEMMSMITH_ACCURACY_TOLERANCE) return options.tolerance;
   const auto mode = static_cast<Accuracy::Mode>(options.accuracy);
   if (std::ranges::find(core::all_accuracies, mode) == core::all_accuracies.end()) {
-    refuse("accuracy is {}, but must be GEMMSMITH_FULL, _STRICT or _TOLERANCE", options.accuracy);
+    refuse("accuracy is {}, but must be GEMMSMITH_ACCURACY_FULL, _STRICT or _TOLERANCE",
+           options.accuracy);
   }
   if (options.tolerance != 0) {
-    refuse("tolerance is {}, but must be 0 unless accuracy is GEMMSMITH_TOLERANCE",
+    refuse("tolerance is {}, but must be 0 unless accuracy is GEMMSMITH_ACCURACY_TOLERANCE",
            options.tolerance);
   }
   return mode;
@@ -145,16 +139,16 @@ gemmsmith_gemm_options chosen_options(const gemmsmith_gemm_options* options) {
 
 /// A call that lacks only its operands.
 execute::Call read_options(const gemmsmith_gemm_options& options) {
-  check_reserved(options.reserved, "options");
   const auto activation = static_cast<Activation>(options.activation);
   if (std::ranges::find(core::all_activations, activation) == core::all_activations.end()) {
-    refuse("activation is {}, but must be GEMMSMITH_NO_ACTIVATION, _RELU, _GELU, _GELU_TANH, "
+    refuse("activation is {}, but must be GEMMSMITH_ACTIVATION_NONE, _RELU, _GELU, _GELU_TANH, "
            "_SILU, _SIGMOID or _TANH",
            options.activation);
   }
   const auto algorithm = static_cast<Algorithm>(options.algorithm);
   if (std::ranges::find(core::all_algorithms, algorithm) == core::all_algorithms.end()) {
-    refuse("algorithm is {}, but must be GEMMSMITH_AUTOMATIC, _CLASSICAL, _STRASSEN, _LOW_RANK or "
+    refuse("algorithm is {}, but must be GEMMSMITH_ALGORITHM_AUTOMATIC, _CLASSICAL, _STRASSEN, "
+           "_LOW_RANK or "
            "_SPARSE",
            options.algorithm);
   }
@@ -169,8 +163,8 @@ execute::Call read_options(const gemmsmith_gemm_options& options) {
 template <class Options>
 execute::Preparation read_matrix(const gemmsmith_view* matrix, gemmsmith_side side,
                                  const Options& options) {
-  if (side != GEMMSMITH_LEFT && side != GEMMSMITH_RIGHT) {
-    refuse("side is {}, but must be GEMMSMITH_LEFT or GEMMSMITH_RIGHT", side);
+  if (side != GEMMSMITH_SIDE_LEFT && side != GEMMSMITH_SIDE_RIGHT) {
+    refuse("side is {}, but must be GEMMSMITH_SIDE_LEFT or GEMMSMITH_SIDE_RIGHT", side);
   }
   execute::Preparation request{.side = static_cast<Side>(side),
                                .wait_list = read_wait_list(options)};
@@ -180,24 +174,26 @@ execute::Preparation read_matrix(const gemmsmith_view* matrix, gemmsmith_side si
 
 } // namespace
 
-gemmsmith_context_options read_context_options(const gemmsmith_context_options* options) {
-  if (options == nullptr) return gemmsmith_default_context_options();
-  if (sized(options, "options").queue_count > 0 && options->device != nullptr) {
+gemmsmith_context_options read_context_options(const gemmsmith_context_options* given) {
+  if (given == nullptr) return gemmsmith_default_context_options();
+  const gemmsmith_context_options options = sized(given, "options");
+  if (options.queue_count > 0 && options.device != nullptr) {
     refuse("options has both a device and a queue, but the queue already has its device");
   }
-  if (options->queue_count > 0 && options->queues == nullptr) {
-    refuse("options' queue_count is {}, but queues is null", options->queue_count);
+  if (options.queue_count > 0 && options.queues == nullptr) {
+    refuse("options' queue_count is {}, but queues is null", options.queue_count);
   }
-  for (cl_command_queue queue : std::span{options->queues, options->queue_count}) {
+  for (cl_command_queue queue : std::span{options.queues, options.queue_count}) {
     if (queue == nullptr) refuse("a queue is null");
   }
-  if (options->reproducible != 0 && options->reproducible != 1) {
-    refuse("options' reproducible is {}, but must be 0 or 1", options->reproducible);
+  if (options.reproducible != 0 && options.reproducible != 1) {
+    refuse("options' reproducible is {}, but must be 0 or 1", options.reproducible);
   }
-  if (options->pick > 0 && options->queue_count > 0) {
-    refuse("options' pick is {}, but must be 0 with queues of the caller's", options->pick);
+  if (options.pick < -1) refuse("options' pick is {}, but must be -1 or more", options.pick);
+  if (options.pick >= 0 && options.queue_count > 0) {
+    refuse("options' pick is {}, but must be -1 with queues of the caller's", options.pick);
   }
-  return *options;
+  return options;
 }
 
 std::vector<double> read_shares(const gemmsmith_context_options& options,
@@ -208,7 +204,7 @@ std::vector<double> read_shares(const gemmsmith_context_options& options,
     for (const runtime::Queue& queue : queues)
       shares.push_back(core::peak_flops(queue.device.traits, Type::f32));
   } else if (options.share_count != queues.size()) {
-    refuse("the split has {} shares, but must have {}: one for each device", options.share_count,
+    refuse("there are {} shares, but there must be {}: one for each device", options.share_count,
            queues.size());
   } else if (options.shares == nullptr) {
     refuse("options' share_count is {}, but shares is null", options.share_count);
@@ -278,6 +274,7 @@ execute::Preparation read_preparation(const gemmsmith_view* matrix, gemmsmith_si
                                       const gemmsmith_pack_options* options) {
   const gemmsmith_pack_options chosen =
       options != nullptr ? sized(options, "options") : gemmsmith_default_pack_options();
+  check_reserved(chosen.reserved, "options");
   execute::Preparation request = read_matrix(matrix, side, chosen);
   request.accuracy = read_accuracy(chosen);
   return request;
@@ -288,7 +285,6 @@ read_compression(const gemmsmith_view* matrix, gemmsmith_side side,
                  const gemmsmith_compress_options* options) {
   const gemmsmith_compress_options chosen =
       options != nullptr ? sized(options, "options") : gemmsmith_default_compress_options();
-  check_reserved(chosen.reserved, "options");
   return {read_matrix(matrix, side, chosen), {.bits = chosen.bits, .block = chosen.block}};
 }
 
@@ -296,7 +292,7 @@ std::pair<execute::Preparation, core::Index>
 read_factoring(const gemmsmith_view* matrix, const gemmsmith_factor_options* options) {
   const gemmsmith_factor_options chosen =
       options != nullptr ? sized(options, "options") : gemmsmith_default_factor_options();
-  execute::Preparation request = read_matrix(matrix, GEMMSMITH_LEFT, chosen);
+  execute::Preparation request = read_matrix(matrix, GEMMSMITH_SIDE_LEFT, chosen);
   request.accuracy = chosen.tolerance;
   return {request, chosen.max_rank};
 }

@@ -3,9 +3,11 @@
 
 #include "core/error.hpp"
 #include "gemmsmith/gemmsmith.h"
+#include "gemmsmith/search.h"
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdio>
 #include <cstring>
 #include <functional>
@@ -16,10 +18,11 @@ namespace gemmsmith::api {
 
 // A fixed array, so that reporting an error allocates nothing and threads need no destructor.
 inline thread_local std::array<char, 4096> error_message{};
+inline thread_local gemmsmith_status error_status = GEMMSMITH_OK;
 
 inline gemmsmith_status failed(Status status, const char* message) noexcept {
   std::snprintf(error_message.data(), error_message.size(), "%s", message);
-  return static_cast<gemmsmith_status>(status);
+  return error_status = static_cast<gemmsmith_status>(status);
 }
 
 template <class Body>
@@ -40,9 +43,26 @@ gemmsmith_status guarded(const Body& body) noexcept {
 
 inline constexpr std::size_t largest_struct = 4096;
 
-/// Structs were this long in the first version.
+/// Where each struct ended in the first release. These stay as they are when it grows.
 template <class Struct>
-constexpr std::size_t first_size = sizeof(Struct);
+extern const std::size_t first_size;
+#define GEMMSMITH_FIRST_ENDED_WITH(Struct, field)                                                  \
+  template <>                                                                                      \
+  inline constexpr std::size_t first_size<Struct> =                                                \
+      offsetof(Struct, field) + sizeof(Struct::field)
+// NOLINTBEGIN(bugprone-sizeof-expression)
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_view, batch_offsets);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_context_options, pick);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_gemm_options, stored_user);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_product, bias);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_pack_options, reserved);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_compress_options, block);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_factor_options, tolerance);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_memory_use, allocations);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_search_dimension, reserved);
+GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_search_options, start_count);
+// NOLINTEND(bugprone-sizeof-expression)
+#undef GEMMSMITH_FIRST_ENDED_WITH
 
 /// What an earlier version's struct lacks is zero. A later version's may be longer, as long as it
 /// leaves at zero what this version does not know.
@@ -54,8 +74,7 @@ Struct sized(const Struct* given, std::string_view name) {
   std::size_t size = 0;
   std::memcpy(&size, start, sizeof size);
   if (size == sizeof(Struct)) return *given;
-  const bool is_earlier = size == first_size<Struct>;
-  if ((size < sizeof(Struct) && !is_earlier) || size > largest_struct) {
+  if (size < first_size<Struct> || size > largest_struct) {
     core::refuse("{}'s struct_size is {}, but should be {}: start from a constructor in its header",
                  name, size, sizeof(Struct));
   }
@@ -70,7 +89,9 @@ Struct sized(const Struct* given, std::string_view name) {
 }
 
 inline void check_reserved(std::int32_t reserved, std::string_view name) {
-  if (reserved != 0) core::refuse("{}'s reserved is {}, but must be 0", name, reserved);
+  if (reserved == 0) return;
+  core::fail(Status::unsupported, "{}'s reserved is {}, but must be 0 for gemmsmith {}", name,
+             reserved, gemmsmith_version());
 }
 
 } // namespace gemmsmith::api

@@ -57,15 +57,25 @@ gemmsmith_status with_operand(gemmsmith_context* context, gemmsmith_operand** op
   });
 }
 
+execute::Engine& engine_of(const gemmsmith_context* context, std::size_t device) {
+  require_usable(context, "context");
+  if (device >= context->team.size()) {
+    core::refuse("device is {}, but must be below {}, the context's count", device,
+                 context->team.size());
+  }
+  return context->team.engine(device);
+}
+
 std::vector<runtime::Queue> queues_for(const gemmsmith_context_options& options) {
   std::vector<runtime::Queue> queues;
   for (cl_command_queue queue : std::span{options.queues, options.queue_count})
     queues.push_back(runtime::adopt_queue(queue));
   if (!queues.empty()) return queues;
   const char* const spec = options.device != nullptr ? options.device : "";
-  for (const std::size_t index : options.pick > 0
-                                     ? std::vector{runtime::pick_device(spec, options.pick - 1)}
-                                     : runtime::find_devices(spec)) {
+  for (const std::size_t index :
+       options.pick < 0
+           ? runtime::find_devices(spec)
+           : std::vector{runtime::pick_device(spec, static_cast<std::size_t>(options.pick))}) {
     queues.push_back(runtime::open_queue(runtime::all_devices().at(index)));
   }
   return queues;
@@ -74,6 +84,8 @@ std::vector<runtime::Queue> queues_for(const gemmsmith_context_options& options)
 } // namespace
 
 const char* gemmsmith_version() { return GEMMSMITH_VERSION; }
+
+gemmsmith_status gemmsmith_error_status() { return api::error_status; }
 
 const char* gemmsmith_error_message() { return api::error_message.data(); }
 
@@ -103,11 +115,6 @@ gemmsmith_status gemmsmith_context_create(const gemmsmith_context_options* optio
 
 void gemmsmith_context_destroy(gemmsmith_context* context) { destroy(context); }
 
-cl_command_queue gemmsmith_context_queue(const gemmsmith_context* context) {
-  if (context == nullptr || guarded(runtime::require_unforked) != GEMMSMITH_OK) return nullptr;
-  return context->engine.queue().commands();
-}
-
 size_t gemmsmith_context_device_count(const gemmsmith_context* context) {
   return context != nullptr ? context->team.size() : 0;
 }
@@ -117,16 +124,17 @@ const char* gemmsmith_context_device_name(const gemmsmith_context* context, size
   return context->team.engine(device).device().name.c_str();
 }
 
+cl_command_queue gemmsmith_context_queue(const gemmsmith_context* context, size_t device) {
+  cl_command_queue queue = nullptr;
+  guarded([&] { queue = engine_of(context, device).queue().commands(); });
+  return queue;
+}
+
 gemmsmith_status gemmsmith_context_memory_use(const gemmsmith_context* context, size_t device,
                                               gemmsmith_memory_use* use) {
   return guarded([&] {
-    require_usable(context, "context");
-    if (device >= context->team.size()) {
-      core::refuse("device is {}, but must be below {}, the context's count", device,
-                   context->team.size());
-    }
     const auto [bytes, peak_bytes, pinned_bytes, allocations] =
-        context->team.engine(device).pool().use();
+        engine_of(context, device).pool().use();
     const gemmsmith_memory_use filled{.struct_size = api::sized(use, "use").struct_size,
                                       .bytes = static_cast<uint64_t>(bytes),
                                       .peak_bytes = static_cast<uint64_t>(peak_bytes),
@@ -205,7 +213,7 @@ int64_t gemmsmith_operand_rank(const gemmsmith_operand* operand) {
 }
 
 double gemmsmith_operand_error(const gemmsmith_operand* operand) {
-  return operand != nullptr ? operand->prepared.error : 0;
+  return operand != nullptr ? operand->prepared.error : -1;
 }
 
 uint64_t gemmsmith_operand_bytes(const gemmsmith_operand* operand) {
@@ -234,10 +242,14 @@ gemmsmith_status gemmsmith_result_wait(const gemmsmith_result* result) {
 }
 
 cl_event gemmsmith_result_event(const gemmsmith_result* result) {
-  if (result == nullptr || runtime::is_forked()) return nullptr;
-  // Another queue that waits for the event may otherwise wait for ever.
-  result->queue->flush();
-  return result->completion.event();
+  cl_event event = nullptr;
+  guarded([&] {
+    require_usable(result, "result");
+    // Another queue that waits for the event may otherwise wait for ever.
+    runtime::check(result->queue->flush(), "flushing the queue");
+    event = result->completion.event();
+  });
+  return event;
 }
 
 const char* gemmsmith_result_plan(const gemmsmith_result* result) {

@@ -44,7 +44,7 @@ double tidied(double value, double largest) {
   return value;
 }
 
-std::vector<double> read_range(const gemmsmith_dimension& raw) {
+std::vector<double> read_range(const gemmsmith_search_dimension& raw) {
   const double steps = std::floor((raw.high - raw.low) / raw.step + 1e-9);
   const bool rises = raw.step > 0 && std::isfinite(raw.step) && steps >= 0;
   if (!rises || steps >= search::most_values) {
@@ -58,7 +58,7 @@ std::vector<double> read_range(const gemmsmith_dimension& raw) {
   return values;
 }
 
-Dimension read_dimension(const gemmsmith_dimension& raw) {
+Dimension read_dimension(const gemmsmith_search_dimension& raw) {
   Dimension dimension{.name = required(raw.name, "a dimension's name"),
                       .is_structural = raw.structural != 0};
   const std::string name = excerpt(dimension.name);
@@ -82,14 +82,15 @@ Dimension read_dimension(const gemmsmith_dimension& raw) {
   return dimension;
 }
 
-std::vector<Dimension> read_dimensions(const gemmsmith_dimension* array, std::size_t count) {
+std::vector<Dimension> read_dimensions(const gemmsmith_search_dimension* array, std::size_t count) {
   if (count == 0 || count > search::most_dimensions)
     refuse("the space has {} dimensions, but needs 1 to {}", count, search::most_dimensions);
   // The caller's structs may be of another version's length.
   const auto* next = reinterpret_cast<const unsigned char*>(array);
   std::vector<Dimension> dimensions(count);
   for (Dimension& dimension : dimensions) {
-    const auto raw = api::sized(reinterpret_cast<const gemmsmith_dimension*>(next), "a dimension");
+    const auto raw =
+        api::sized(reinterpret_cast<const gemmsmith_search_dimension*>(next), "a dimension");
     dimension = read_dimension(raw);
     next += raw.struct_size;
   }
@@ -132,7 +133,7 @@ search::Constraint read_constraint(const gemmsmith_search_options& raw,
   return [raw, dimensions,
           values = std::vector<double>(dimensions.size())](const Point& point) mutable {
     write_point(point, dimensions, values.data());
-    const std::int32_t answer = raw.constraint(values.data(), raw.user);
+    const std::int32_t answer = raw.constraint(values.data(), raw.constraint_user);
     if (answer < 0) refuse("the constraint failed, with {}", answer);
     return answer > 0;
   };
@@ -196,7 +197,7 @@ gemmsmith_status with_search(gemmsmith_search* handle, const Body& body) {
 
 } // namespace
 
-gemmsmith_status gemmsmith_search_create(const gemmsmith_dimension* dimensions, size_t count,
+gemmsmith_status gemmsmith_search_create(const gemmsmith_search_dimension* dimensions, size_t count,
                                          const gemmsmith_search_options* options,
                                          gemmsmith_search** search) {
   return guarded([&] {
@@ -217,8 +218,8 @@ gemmsmith_status gemmsmith_search_ask(gemmsmith_search* search, size_t count, do
   return with_search(search, [&](search::Search& locked, Dimensions dimensions) {
     required(written, "written");
     if (count > 0) required(points, "points");
-    if (count > GEMMSMITH_MAX_ASK)
-      refuse("count is {}, but the limit is {}", count, int{GEMMSMITH_MAX_ASK});
+    if (count > GEMMSMITH_SEARCH_MAX_ASK)
+      refuse("count is {}, but the limit is {}", count, int{GEMMSMITH_SEARCH_MAX_ASK});
     for (const Point& point : locked.ask(static_cast<int>(count)))
       write_point(point, dimensions, points + (*written)++ * dimensions.size());
   });

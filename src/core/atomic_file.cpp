@@ -85,4 +85,10 @@ void AtomicFile::fail_with_errno() const {
   fail(Status::system_error, "cannot write {}: {}", target_.string(), cause);
 }
 
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
 } // namespace gemmsmith::core

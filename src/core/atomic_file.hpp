@@ -34,4 +34,7 @@ class AtomicFile {
   bool has_name_ = false;
 };
 
+/// Through an AtomicFile.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
 } // namespace gemmsmith::core

@@ -13,7 +13,7 @@ namespace gemmsmith::core {
 
 inline constexpr std::string_view how_to_get_a_device =
     "Install an OpenCL driver. On Debian or Ubuntu:\n"
-    "  AMD Radeon  mesa-opencl-icd, and set RUSTICL_ENABLE=radeonsi\n"
+    "  AMD Radeon  mesa-opencl-icd, and from Mesa 23.1 on set RUSTICL_ENABLE=radeonsi\n"
     "  NVIDIA      nvidia-opencl-icd (Debian), or the nvidia-driver package (Ubuntu)\n"
     "  Intel GPU   intel-opencl-icd\n"
     "  any CPU     pocl-opencl-icd";

@@ -34,8 +34,8 @@ std::string to_string(Accuracy accuracy) {
 
 void check_method(const Method& method, Type operand, Accuracy accuracy) {
   const auto [algorithm, levels] = method;
-  if (levels < 0 || levels > GEMMSMITH_MAX_LEVELS) {
-    refuse("levels is {}, but must be from 0 to {}", levels, int{GEMMSMITH_MAX_LEVELS});
+  if (levels < 0 || levels > GEMMSMITH_MAX_STRASSEN_LEVELS) {
+    refuse("levels is {}, but must be from 0 to {}", levels, int{GEMMSMITH_MAX_STRASSEN_LEVELS});
   }
   if (levels > 0 && algorithm != Algorithm::strassen) {
     refuse("levels is {}, but only strassen has levels, and the algorithm is {}", levels,

@@ -38,6 +38,14 @@ constexpr int size_of(Type type) {
   return component == Type::f32 ? 4 * parts_of(type) : 2;
 }
 
+/// The narrowest type that holds every value of both.
+constexpr Type promoted(Type left, Type right) {
+  if (left == right) return left;
+  const bool is_wide = component_of(left) == Type::f64 || component_of(right) == Type::f64;
+  if (is_complex(left) || is_complex(right)) return is_wide ? Type::c128 : Type::c64;
+  return is_wide ? Type::f64 : Type::f32;
+}
+
 constexpr Precision precision_of(Type type) {
   switch (component_of(type)) {
     case Type::f64: return Precision::f64;

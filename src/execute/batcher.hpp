@@ -1,5 +1,6 @@
 #pragma once
 
+#include "execute/checker.hpp"
 #include "execute/outcome.hpp"
 #include "execute/tables.hpp"
 #include "plan/budget.hpp"

@@ -36,35 +36,6 @@ Call finishing(const Operand& tentative, const Call& call) {
 
 } // namespace
 
-void Tally::add(const Completion& panel, const std::optional<Norms>& norms, bool is_last_pass) {
-  const bool is_first_to_save =
-      !core::saves_work(completion_.algorithm) && core::saves_work(panel.algorithm);
-  const Algorithm algorithm = is_first_to_save ? panel.algorithm : completion_.algorithm;
-  if (!completion_.plan ||
-      core::unit_roundoff(panel.precision) > core::unit_roundoff(completion_.precision) ||
-      (is_first_to_save && panel.precision == completion_.precision)) {
-    completion_ = panel;
-  }
-  completion_.algorithm = algorithm;
-  completion_.event = panel.event;
-  if (!norms || !norms_) {
-    norms_.reset();
-    return;
-  }
-  norms_->error = std::hypot(norms_->error, norms->error);
-  if (is_last_pass) norms_->reference = std::hypot(norms_->reference, norms->reference);
-}
-
-void Tally::merge(const Tally& other) {
-  if (other.completion_.plan) add(other.completion_, other.norms_);
-}
-
-Completion Tally::completion() const {
-  Completion completion = completion_;
-  if (norms_) completion.error_estimate = relative_error(*norms_);
-  return completion;
-}
-
 Checker::Pass Checker::pass_of(const core::Block& block, const Call& call) {
   if (block.start.k + block.size.k < shape_of(call).k) return Pass::early;
   return block.start.k == 0 ? Pass::whole : Pass::last;
@@ -87,7 +58,7 @@ Checker::Checker(Executor& executor, Algorithms& algorithms, Index budget_bytes,
 
 void Checker::run(const Call& call, Pass pass, Tally& tally) {
   // Before the lock, since another thread may complete these events only after a call of its own.
-  for (cl_event event : call.wait_list) runtime::wait_for(cl::Event(event, /*retainObject=*/true));
+  runtime::wait_for(call.wait_list);
   const std::scoped_lock lock(mutex_);
 
   const Call whole = unfinished(as_classical(call));

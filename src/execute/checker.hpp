@@ -1,37 +1,14 @@
 #pragma once
 
 #include "execute/algorithms/algorithms.hpp"
-#include "execute/prober.hpp"
 #include "execute/progress.hpp"
+#include "execute/tally.hpp"
 #include "plan/shortcut.hpp"
 
 #include <functional>
 #include <mutex>
 
 namespace gemmsmith::execute {
-
-/// What the panels of one call have come to so far.
-class Tally {
- public:
-  /// `norms` is missing where there was no check. The reference of a pass over part of k is a
-  /// part of the next one's, so only that of the last counts.
-  void add(const Completion& panel, const std::optional<Norms>& norms = {},
-           bool is_last_pass = true);
-
-  /// Adds other panels of the same call, which are complete.
-  void merge(const Tally& other);
-
-  /// A shortcut that missed in one panel would probably miss in the next.
-  void note_miss() { has_missed_ = true; }
-  [[nodiscard]] bool has_missed() const { return has_missed_; }
-
-  [[nodiscard]] Completion completion() const;
-
- private:
-  Completion completion_;
-  std::optional<Norms> norms_ = Norms{};
-  bool has_missed_ = false;
-};
 
 /// Keeps the promise of a numeric tolerance: takes the fastest algorithm or shortcut that should
 /// meet it, estimates the error of the result, and on a miss computes the full one. Thread-safe;

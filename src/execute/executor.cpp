@@ -1,6 +1,5 @@
 #include "execute/executor.hpp"
 
-#include "execute/launch.hpp"
 #include "execute/progress.hpp"
 
 #include <utility>
@@ -17,6 +16,7 @@ class Chain {
       // An in-order queue keeps the uses of scratch apart by itself.
       : queue_(queue), wait_list_(wait_list), scratch_use_(queue.in_order ? nullptr : scratch_use) {
     if (scratch_use_ == nullptr || (*scratch_use_)() == nullptr) return;
+    *scratch_use_ = runtime::without_failure(queue, *scratch_use_);
     longer_list_.assign(wait_list.begin(), wait_list.end());
     longer_list_.push_back((*scratch_use_)());
     wait_list_ = longer_list_;
@@ -31,8 +31,14 @@ class Chain {
   }
 
   /// For launches whose event nobody will get: whatever takes their place must still follow them.
-  void abandon() {
-    if (!queue_.in_order && latest_() != nullptr) runtime::enqueue_barrier(queue_, latest_());
+  /// False if it cannot be made to.
+  bool abandon() {
+    try {
+      if (!queue_.in_order && latest_() != nullptr) runtime::enqueue_barrier(queue_, latest_());
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
   }
 
   [[nodiscard]] cl::Event& latest() { return latest_; }
@@ -57,34 +63,22 @@ const PreparedPlan::Pass& pass_for(const core::Block& panel, const PreparedPlan:
                                                                     : prepared.last;
 }
 
-/// Throws KernelFailure if another plan can still take over from a launch that was refused.
-[[noreturn]] void fail_launch(const Error& error, const plan::Step& step, bool is_repair,
-                              const Progress& progress, const Call& call, Index scratch_bytes) {
-  if (is_repair && (reads_c(call) || !progress.is_empty())) {
-    // The unmarked cells of C are already on their way.
-    progress.fail(
-        {error.status(), fmt::format("{}, which left a panel of C partly stored", error.what())},
-        call);
+/// Throws `error` itself if another plan can still take over from the launch that was refused. If
+/// `has_begun_storing`, part of its panel is already on its way to C.
+[[noreturn]] void fail_launch(const KernelFailure& error, bool has_begun_storing, Chain& chain,
+                              const Progress& progress, const Call& call) {
+  const bool can_follow = chain.abandon();
+  if (has_begun_storing && (reads_c(call) || !progress.is_empty() || !can_follow)) {
+    progress.fail({status_after_a_write(error),
+                   fmt::format("{}, which left a panel of C partly stored", error.what())},
+                  call);
   }
-  if (progress.is_empty() && error.status() != Status::invalid_argument) {
-    throw KernelFailure(error, is_repair && step.repair ? *step.repair : step.kernel,
-                        scratch_bytes);
-  }
-  progress.fail(error, call);
+  const bool is_callers_fault = error.status() == Status::invalid_argument && !has_begun_storing;
+  if (!progress.is_empty() || !can_follow || is_callers_fault) progress.fail(error, call);
+  throw KernelFailure(error);
 }
 
 } // namespace
-
-std::vector<Entry> entries_of(const cl::Program& built, const kernels::Program& program) {
-  std::vector<Entry> entries;
-  for (const auto& [name, group_size] : program.entries) {
-    cl_int status = CL_SUCCESS;
-    const cl::Kernel kernel(built, name.c_str(), &status);
-    runtime::check(status, "creating a kernel");
-    entries.push_back({.kernel = kernel, .group_size = static_cast<std::size_t>(group_size)});
-  }
-  return entries;
-}
 
 Executor::Executor(const runtime::Queue& queue, runtime::DiskCache disk_cache, Index scratch_budget)
     : queue_(queue), programs_(queue, std::move(disk_cache)), pool_(queue),
@@ -94,20 +88,18 @@ std::vector<Entry> Executor::build(const kernels::Kernel& kernel, const core::Pr
   const core::DeviceTraits& device = queue_.device.traits;
   std::vector<Entry> entries;
   for (const kernels::Program& program : kernel.family->programs(kernel.config, problem, device)) {
-    const auto rehearse = [&](const cl::Program& built, const runtime::Queue& queue) {
+    const auto rehearse = [&](const std::vector<Entry>& fresh, const runtime::Queue& queue) {
       core::Problem smallest = problem;
       smallest.shape = kernel.family->granule(kernel.config);
       const kernels::Geometry geometry = kernel.family->geometry(kernel.config, smallest, device);
-      for (std::size_t i = entries.size(); const Entry& entry : entries_of(built, program)) {
+      for (std::size_t i = entries.size(); const Entry& entry : fresh) {
         set_arguments(entry.kernel, {.types = problem.types}, problem, geometry, nullptr);
         launch(queue.commands, entry.kernel, geometry.groups.at(i++), entry.group_size, {},
                nullptr);
       }
     };
     try {
-      const cl::Program built = programs_.get(
-          {.text = program.source, .options = build_options, .edits = program.edits}, rehearse);
-      std::ranges::move(entries_of(built, program), std::back_inserter(entries));
+      std::ranges::move(build_entries(programs_, program, rehearse), std::back_inserter(entries));
     } catch (const Error& error) {
       throw KernelFailure(error, kernel, 0);
     }
@@ -128,21 +120,18 @@ PreparedPlan Executor::prepare(const plan::Plan& plan, const core::Problem& prob
                         .steps = {},
                         .scratch_bytes = plan::scratch_bytes(plan, problem, device),
                         .seconds = plan::predicted_seconds(plan, problem, device),
-                        .precision = leading.family->precision(leading.config, problem),
+                        .precision = leading.family->precision(problem),
                         .algorithm = leading.family->algorithm(),
                         .summary = plan::summary(plan)};
   for (const plan::Step& step : plan.steps) {
-    const core::Problem region = core::sub_problem(problem, step.region);
-    const Index passes =
-        step.panel.k < region.shape.k ? core::ceil_div(region.shape.k, step.panel.k) : 1;
-    const auto pass = [&](bool exists, bool is_first, bool is_last) {
-      return exists ? build_pass(step, core::as_pass(region, is_first, is_last))
-                    : PreparedPlan::Pass{};
+    const plan::Passes passes = plan::passes_of(step, problem);
+    const auto pass = [&](const std::optional<core::Problem>& part) {
+      return part ? build_pass(step, *part) : PreparedPlan::Pass{};
     };
     prepared.steps.push_back({.step = step,
-                              .first = pass(true, true, passes == 1),
-                              .middle = pass(passes > 2, false, false),
-                              .last = pass(passes > 1, false, true),
+                              .first = pass(passes.first),
+                              .middle = pass(passes.middle),
+                              .last = pass(passes.last),
                               .carry_start = plan::scratch_bytes(step, problem, device) -
                                              plan::carry_bytes(step, problem)});
   }
@@ -164,32 +153,32 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
 
   Chain chain(queue_, call.wait_list, scratch != nullptr ? &scratch_last_use_ : nullptr);
 
+  const kernels::Kernel* running = &plan.steps.front().step.kernel;
+  bool has_begun_storing = false;
   const auto run = [&](const kernels::Kernel& kernel, const std::vector<Entry>& entries,
                        const Call& part, const core::Problem& problem, bool ends_call) {
+    running = &kernel;
     const kernels::Geometry geometry =
         kernel.family->geometry(kernel.config, problem, queue_.device.traits);
     for (std::size_t i = 0; i < entries.size(); ++i) {
       set_arguments(entries[i].kernel, part, problem, geometry, scratch);
       chain.add(entries[i], geometry.groups[i],
                 wants_event && ends_call && i + 1 == entries.size());
+      has_begun_storing = has_begun_storing || i + geometry.writers >= entries.size();
     }
   };
 
   Progress progress;
   for (const PreparedPlan::Step& prepared : plan.steps) {
     const plan::Step& step = prepared.step;
-    bool is_repairing = false;
     const auto enqueue_panel = [&](const core::Block& panel) {
       const Call part = sub_call(call, panel, {.buffer = scratch, .start = prepared.carry_start});
       const core::Problem problem = core::sub_problem(plan.problem, panel);
       const PreparedPlan::Pass& pass = pass_for(panel, prepared);
       const bool is_last = &prepared == &plan.steps.back() && ends(panel, step.region);
       run(step.kernel, pass.entries, part, problem, is_last && !step.repair);
-      if (step.repair) {
-        is_repairing = true;
-        run(*step.repair, pass.repair, part, plan::repair_problem(problem), is_last);
-        is_repairing = false;
-      }
+      if (step.repair) run(*step.repair, pass.repair, part, plan::repair_problem(problem), is_last);
+      has_begun_storing = false;
       if (!is_last) progress.add_pass(panel, call);
     };
     try {
@@ -197,8 +186,7 @@ cl::Event Executor::enqueue(const PreparedPlan& plan, const Call& call, bool wan
     } catch (const Error& error) {
       // Some drivers allocate a buffer only at its first use.
       if (error.status() == Status::out_of_memory) scratch_.give_up().retire();
-      chain.abandon();
-      fail_launch(error, step, is_repairing, progress, call, plan.scratch_bytes);
+      fail_launch({error, *running, plan.scratch_bytes}, has_begun_storing, chain, progress, call);
     }
   }
   return std::move(chain.latest());

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "execute/call.hpp"
+#include "execute/launch.hpp"
 #include "execute/scratch.hpp"
 #include "plan/plan.hpp"
-#include "runtime/program_cache.hpp"
 
 #include <mutex>
 #include <string>
@@ -27,17 +26,6 @@ class KernelFailure : public Error {
   std::shared_ptr<const kernels::Kernel> kernel_; // shared, so that copying cannot throw
   Index scratch_bytes_;
 };
-
-/// A kernel function of a built program.
-struct Entry {
-  cl::Kernel kernel;
-  std::size_t group_size = 1;
-};
-
-/// Some drivers print compiler warnings on the host program's standard error.
-inline constexpr const char* build_options = "-w";
-
-std::vector<Entry> entries_of(const cl::Program& built, const kernels::Program& program);
 
 /// A plan with its programs built, for the executor that built them.
 struct PreparedPlan {

@@ -12,18 +12,16 @@ namespace projection = kernels::projection;
 template <class SetIdle>
 std::vector<Entry> HelperKernels::build(const kernels::Program& program, const SetIdle& set_idle) {
   if (failed_builds_.contains(program.source)) throw Error(failed_builds_.at(program.source));
-  const auto rehearse = [&](const cl::Program& built, const runtime::Queue& queue) {
-    const std::vector<Entry> entries = entries_of(built, program);
+  const auto rehearse = [&](const std::vector<Entry>& entries, const runtime::Queue& queue) {
     set_idle(entries);
     const Index groups = projection::sketch_groups(0, *device_);
     for (const Entry& entry : entries)
       launch(queue.commands, entry.kernel, groups, entry.group_size, {}, nullptr);
   };
   try {
-    return entries_of(programs_->get({.text = program.source, .options = build_options}, rehearse),
-                      program);
-  } catch (const Error& error) {
-    if (error.status() != Status::out_of_memory) failed_builds_.emplace(program.source, error);
+    return build_entries(*programs_, program, rehearse);
+  } catch (const runtime::CompileError& error) {
+    failed_builds_.emplace(program.source, error);
     throw;
   }
 }

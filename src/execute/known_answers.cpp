@@ -115,8 +115,7 @@ Call small_call(const kernels::Kernel& kernel, const Problem& like) {
 bool gives_known_answer(const kernels::Kernel& kernel, const Problem& like, Executor& executor) {
   Call call = small_call(kernel, like);
   const Problem problem = problem_of(call);
-  const KnownProduct known(problem, kernel.family->precision(kernel.config, problem) ==
-                                        Precision::split_f16);
+  const KnownProduct known(problem, kernel.family->precision(problem) == Precision::split_f16);
   std::vector<cl::Buffer> buffers;
   const auto upload = [&](Operand& operand, Type type, const auto& element) {
     const Bytes bytes = encoded(operand.layout, type, element);
@@ -205,8 +204,10 @@ std::string KnownAnswers::verdict(const std::string& reliance, const kernels::Ke
   // In a context of its own, because a kernel that faults takes its context with it.
   Executor executor(runtime::open_queue(device_), disk_cache_, plan::probe_bytes);
   std::string found;
+  bool is_final = false;
   try {
     found = gives_known_answer(kernel, problem, executor) ? passed : "the result is wrong";
+    is_final = true;
   } catch (const Error& error) {
     if (error.status() == Status::out_of_memory) throw;
     found = error.what();
@@ -214,7 +215,8 @@ std::string KnownAnswers::verdict(const std::string& reliance, const kernels::Ke
   seconds_probing_ += probing.seconds();
   core::log_info(fmt::format("probed {}: {}", reliance, found));
   const std::string& subject = found == passed ? reliance : own;
-  disk_cache_.store(key_of(subject, device_), found);
+  // A driver's error may be that of a busy or resetting card, so other processes try again.
+  if (is_final) disk_cache_.store(key_of(subject, device_), found);
   return verdicts_[subject] = found;
 }
 

@@ -21,7 +21,28 @@ std::array<cl_long, 8> extensions_of(const Call& call) {
           integers_start(call.a) + integers_start(call.b)};
 }
 
+std::vector<Entry> entries_of(const cl::Program& built, const kernels::Program& program) {
+  std::vector<Entry> entries;
+  for (const auto& [name, group_size] : program.entries) {
+    cl_int status = CL_SUCCESS;
+    const cl::Kernel kernel(built, name.c_str(), &status);
+    runtime::check(status, "creating a kernel");
+    entries.push_back({.kernel = kernel, .group_size = static_cast<std::size_t>(group_size)});
+  }
+  return entries;
+}
+
 } // namespace
+
+std::vector<Entry> build_entries(runtime::ProgramCache& programs, const kernels::Program& program,
+                                 const Rehearsal& rehearse) {
+  const cl::Program built =
+      programs.get({.text = program.source, .options = build_options, .edits = program.edits},
+                   [&](const cl::Program& fresh, const runtime::Queue& aside) {
+                     rehearse(entries_of(fresh, program), aside);
+                   });
+  return entries_of(built, program);
+}
 
 TableRow table_row(const Call& call) {
   const auto [m, n, k] = shape_of(call);

@@ -3,10 +3,26 @@
 
 #include "execute/call.hpp"
 #include "kernels/common/family.hpp"
+#include "runtime/program_cache.hpp"
 
 #include <functional>
 
 namespace gemmsmith::execute {
+
+/// A kernel function of a built program.
+struct Entry {
+  cl::Kernel kernel;
+  std::size_t group_size = 1;
+};
+
+/// Some drivers print compiler warnings on the host program's standard error.
+inline constexpr const char* build_options = "-w";
+
+/// Launches each entry with nothing to do, for drivers that finish compiling only then.
+using Rehearsal = std::function<void(const std::vector<Entry>&, const runtime::Queue&)>;
+
+std::vector<Entry> build_entries(runtime::ProgramCache& programs, const kernels::Program& program,
+                                 const Rehearsal& rehearse);
 
 /// The sizes, offsets and strides of one product, as product.cl reads them.
 using TableRow = std::array<cl_long, 16>;

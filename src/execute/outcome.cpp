@@ -61,7 +61,7 @@ Completion Outcome::completion() const {
 
 void Outcome::fail(const Error& cause) const {
   if (done_.empty()) throw Error(cause.status(), cause.what());
-  core::fail(cause.status(), "{}. Done: products{}", cause.what(), describe(done_));
+  core::fail(status_after_a_write(cause), "{}. Done: products{}", cause.what(), describe(done_));
 }
 
 void fail_within(const Series& series, Index index, const PartlyDone& partly) {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "execute/checker.hpp"
+#include "execute/progress.hpp"
 #include "execute/series.hpp"
+#include "execute/tally.hpp"
 
 namespace gemmsmith::execute {
 

@@ -91,20 +91,17 @@ void pack_operand(Engine& engine, PreparedOperand& operand, Side side, Precision
   const kernels::Prepacking packing = kernels::prepacking(problem, engine.device());
   const cl::Buffer buffer = engine.pool().allocate_outside(packing.geometry.scratch_bytes);
 
-  const auto run = [&](const cl::Program& built, const runtime::Queue& queue, const Call& what) {
-    const Entry entry = entries_of(built, packing.program).front();
+  const auto run = [&](const Entry& entry, const runtime::Queue& queue, const Call& what) {
     set_arguments(entry.kernel, what, problem, packing.geometry, buffer());
     cl::Event done;
     launch(queue.commands, entry.kernel, packing.geometry.groups.front(), entry.group_size, {},
            &done);
     runtime::wait_for(done);
   };
-  const cl::Program built =
-      engine.programs().get({.text = packing.program.source, .options = build_options},
-                            [&](const cl::Program& fresh, const runtime::Queue& aside) {
-                              run(fresh, aside, {.types = call.types});
-                            });
-  run(built, engine.queue(), call);
+  const auto rehearse = [&](const std::vector<Entry>& fresh, const runtime::Queue& aside) {
+    run(fresh.front(), aside, {.types = call.types});
+  };
+  run(build_entries(engine.programs(), packing.program, rehearse).front(), engine.queue(), call);
   operand.packed = {.buffer = buffer, .precision = precision, .lines = call.a.layout};
   operand.bytes += packing.geometry.scratch_bytes;
 }

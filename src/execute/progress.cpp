@@ -33,7 +33,7 @@ std::string describe(const Error& cause, const std::vector<core::Block>& done, c
 } // namespace
 
 PartlyDone::PartlyDone(const Error& cause, const std::vector<core::Block>& done, const Call& call)
-    : Error(cause.status(), describe(cause, done, call)), cause_(cause),
+    : Error(status_after_a_write(cause), describe(cause, done, call)), cause_(cause),
       done_(std::make_shared<const std::vector<core::Block>>(done)) {}
 
 void Progress::add(core::Block block) {

@@ -9,6 +9,11 @@
 
 namespace gemmsmith::execute {
 
+/// That of `cause`, but never the one that says that nothing was written.
+inline Status status_after_a_write(const Error& cause) {
+  return cause.status() == Status::invalid_argument ? Status::device_error : cause.status();
+}
+
 /// A failure after the output has changed, when no other plan can take over.
 class PartlyDone : public Error {
  public:

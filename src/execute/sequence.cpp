@@ -11,6 +11,7 @@ std::span<const cl_event> Sequence::wait_list() const {
 }
 
 void Sequence::follow_also(std::span<const cl_event> events) {
+  if (!wait_list().empty()) latest_ = runtime::without_failure(queue_, latest_);
   if (events.empty()) return;
   std::vector<cl_event> all(events.begin(), events.end());
   std::ranges::copy(wait_list(), std::back_inserter(all));
@@ -25,12 +26,7 @@ void Sequence::launch(const Entry& entry, Index groups) {
 }
 
 void Sequence::download(cl_mem from, Index offset, std::span<std::byte> to) {
-  const auto after = wait_list();
-  runtime::check(clEnqueueReadBuffer(queue_.commands(), from, CL_TRUE,
-                                     static_cast<std::size_t>(offset), to.size(), to.data(),
-                                     static_cast<cl_uint>(after.size()),
-                                     after.empty() ? nullptr : after.data(), nullptr),
-                 "copying from the device");
+  runtime::download(queue_, cl::Buffer(from, /*retainObject=*/true), offset, to, wait_list());
 }
 
 void Sequence::upload(cl_mem to, Index offset, std::span<const std::byte> from) {

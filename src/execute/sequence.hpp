@@ -17,7 +17,7 @@ class Sequence {
   /// For a command that did.
   void follow(const cl::Event& event) { latest_ = event; }
 
-  /// For commands that may not have.
+  /// Begins a call, which must follow these too, but not share the failure of an earlier one.
   void follow_also(std::span<const cl_event> events);
 
   /// Follows everything that is queued, for commands that left no event.

@@ -1,5 +1,6 @@
 #include "execute/team.hpp"
 
+#include "core/log.hpp"
 #include "execute/validate.hpp"
 
 #include <algorithm>
@@ -116,11 +117,17 @@ void Team::wait_for_earlier_work(std::span<const cl_event> wait_list) const {
     runtime::wait_for_earlier_work(engine().queue(), wait_list);
     return;
   }
-  for (cl_event event : wait_list) runtime::wait_for(cl::Event(event, /*retainObject=*/true));
+  runtime::wait_for(wait_list);
   // A device that is lost must not fail the call here, but only the tiles that it takes.
   for (std::size_t device = 0; device < size(); ++device) {
-    if (const runtime::Queue& queue = engine(device).queue(); queue.in_order)
-      queue.commands.finish();
+    const runtime::Queue& queue = engine(device).queue();
+    if (!queue.in_order || queue.commands.finish() == CL_SUCCESS) continue;
+    try {
+      // If it is not lost, its earlier work may still be writing the operands.
+      runtime::wait_for(runtime::enqueue_marker(queue, {}));
+    } catch (const Error& error) {
+      core::log_info(fmt::format("{}: {}", queue.device.traits.name, error.what()));
+    }
   }
 }
 

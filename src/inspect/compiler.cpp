@@ -2,79 +2,22 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
-
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include "io/child_process.hpp"
 
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
-#include <iterator>
-#include <memory>
 
 namespace gemmsmith::inspect {
 namespace {
 
-/// A file without a name. Unlike a pipe it never fills, so a child needs no attention until it
-/// ends.
-class Spool {
- public:
-  explicit Spool(std::string_view text = "") : file_(std::tmpfile()) {
-    if (!file_ || std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size() ||
-        std::fseek(file_.get(), 0, SEEK_SET) != 0) {
-      core::fail(Status::system_error, "cannot write a temporary file for clang");
-    }
+/// A program that cannot be started ends like one that fails.
+io::Transcript run(std::vector<std::string> arguments, std::string_view input = "") {
+  try {
+    return io::run_to_end(std::move(arguments), input);
+  } catch (const Error& error) {
+    return {.ending = {.exit_status = 127}, .output = "", .errors = error.what()};
   }
-
-  [[nodiscard]] int descriptor() const { return ::fileno(file_.get()); }
-
-  [[nodiscard]] std::string text() const {
-    std::string all;
-    std::array<char, 1 << 16> part{};
-    while (true) {
-      const ssize_t size =
-          ::pread(descriptor(), part.data(), part.size(), static_cast<off_t>(all.size()));
-      if (size <= 0) return all;
-      all.append(part.data(), static_cast<std::size_t>(size));
-    }
-  }
-
- private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-  std::unique_ptr<std::FILE, Close> file_;
-};
-
-struct Outcome {
-  bool succeeded = false;
-  std::string output, errors;
-};
-
-/// Runs a program, with no shell between.
-Outcome run(std::vector<std::string> arguments, std::string_view input = "") {
-  std::vector<char*> pointers(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
-  const Spool in(input), out, errors;
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, in.descriptor(), STDIN_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, out.descriptor(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&actions, errors.descriptor(), STDERR_FILENO);
-  pid_t child = 0;
-  const int refusal =
-      ::posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (refusal != 0) return {.output = "", .errors = std::generic_category().message(refusal)};
-
-  int status = -1;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return {.succeeded = status == 0, .output = out.text(), .errors = errors.text()};
 }
 
 /// Every chip from GCN on shares one file, under many names.
@@ -117,8 +60,8 @@ std::string llvm_version(const std::string& bitcode) {
 
 std::string find_clang(const std::string& libclc) {
   if (const auto given = core::environment("GEMMSMITH_CLANG")) {
-    const Outcome outcome = run({*given, "-dumpversion"});
-    if (outcome.succeeded) return *given;
+    const io::Transcript outcome = run({*given, "-dumpversion"});
+    if (outcome.ending.exit_status == 0) return *given;
     core::refuse("GEMMSMITH_CLANG is '{}' but must be a clang that runs: {}",
                  core::excerpt(*given, 200), core::excerpt(core::trimmed(outcome.errors), 200));
   }
@@ -152,8 +95,8 @@ std::string compile(const Compiler& compiler, std::string_view source, std::stri
             "-Xclang -finclude-default-header -Xclang -mlink-builtin-bitcode -Xclang");
   arguments.push_back(compiler.libclc);
 
-  Outcome outcome = run(std::move(arguments), source);
-  if (!outcome.succeeded) {
+  io::Transcript outcome = run(std::move(arguments), source);
+  if (outcome.ending.exit_status != 0) {
     core::fail(Status::system_error, "{} failed to compile for {} with {}: {:.2000}",
                compiler.clang, target, compiler.libclc, core::trimmed(outcome.errors));
   }

@@ -19,6 +19,7 @@ struct Matrix {
   core::Layout layout{}; ///< a vector is one column
   int dimensions = 2;    ///< 1 for a vector, 0 for a single number
   Sizes stack{};         ///< of the axes before those two
+  bool is_text = false;  ///< so that its type is our choice, and not its author's
 };
 
 /// What a reader skipped or assumed, for the user to know.

@@ -45,7 +45,9 @@ Matrix read_source(const std::string& source, std::optional<char> decimal,
   }
   if (bytes.starts_with(npy_magic) || has_extension(source, ".npy"))
     return parse_npy(file.storage(), workspace, notices);
-  return parse_text_matrix(bytes, decimal, notices);
+  Matrix matrix = parse_text_matrix(bytes, decimal, notices);
+  matrix.is_text = true;
+  return matrix;
 }
 
 void append_number(std::string& text, Type type, std::complex<double> value) {

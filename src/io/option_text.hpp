@@ -3,6 +3,7 @@
 
 #include "gemmsmith/types.hpp"
 
+#include <chrono>
 #include <complex>
 #include <string_view>
 
@@ -12,5 +13,10 @@ namespace gemmsmith::io {
 std::complex<double> parse_scalar(std::string_view option, std::string_view text);
 
 Accuracy parse_accuracy(std::string_view option, std::string_view text);
+
+using Seconds = std::chrono::duration<double>;
+
+/// Reads "90", "50ms", "90s", "5m" or "1.5h".
+Seconds parse_duration(std::string_view option, std::string_view text);
 
 } // namespace gemmsmith::io

@@ -1,6 +1,6 @@
 #include "io/safetensors.hpp"
 
-#include "core/error.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "io/raw_array.hpp"
 
@@ -106,6 +106,8 @@ Matrix parse_safetensors(const Storage& file, const std::string& name, const Wor
   }
   if (header_size > largest_header) refuse("its header is past the format's limit of 100 MB");
 
+  // A model has any number of tensors, which this kind of JSON finds in logarithmic time.
+  core::check_outline(bytes.substr(0, header_size), {.members = largest_header});
   try {
     Json tensors = Json::parse(bytes.substr(0, header_size));
     if (!tensors.is_object()) refuse("its header is not a JSON object");

@@ -102,7 +102,7 @@ std::optional<std::string> objection(const Kernel& kernel, const Problem& proble
                                      const DeviceTraits& device) {
   if (auto reason = range_objection(kernel)) return reason;
   if (auto reason = kernel.family->objection(kernel.config, problem, device)) return reason;
-  const Precision precision = kernel.family->precision(kernel.config, problem);
+  const Precision precision = kernel.family->precision(problem);
   const Precision wanted = problem.shortcut.value_or(precision);
   if (precision == wanted) return std::nullopt;
   return fmt::format("it multiplies in {}, not {}", core::name_of(precision),

@@ -105,7 +105,7 @@ Attempts attempts_for(const Problem& problem, const core::Method& method, Accura
   const auto tolerance = accuracy.tolerance();
   if (problem.shape.k == 0) return {};
   const Depth allowed{.most = tolerance ? levels_within(*tolerance / tolerance_margin, problem)
-                                        : GEMMSMITH_MAX_LEVELS,
+                                        : GEMMSMITH_MAX_STRASSEN_LEVELS,
                       .crossover =
                           crossover_side(problem, rivals.classical_seconds, device, crossovers)};
   switch (method.algorithm) {

@@ -155,7 +155,7 @@ void describe_candidate(const Candidate& candidate, double least_seconds, const 
   const Index launches = std::ranges::count_if(geometry.groups, [](Index n) { return n > 0; });
   const Index strips = std::ssize(candidate.plan.steps) - 1;
   put("family", std::ranges::find(kernels::families(), family) - kernels::families().begin());
-  put("precision", static_cast<Index>(family->precision(config, panel)));
+  put("precision", static_cast<Index>(family->precision(panel)));
   put("scratch", logarithm(geometry.scratch_bytes + 1));
   put("launches", launches);
   put("repair_launches", repair_launches(step));

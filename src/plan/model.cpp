@@ -1,73 +1,42 @@
 #include "plan/model.hpp"
 
-#include "core/error.hpp"
+#include "core/json.hpp"
 #include "plan/selector.hpp"
 
 #include <fmt/ranges.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 namespace gemmsmith::plan {
 namespace {
 
-using Json = nlohmann::json;
+using core::as_number;
+using core::Json;
+using core::member;
 
 constexpr std::string_view format_name = "gemmsmith-model";
 constexpr int format_version = 1;
 constexpr std::size_t most_items = 4096; ///< in any list
 constexpr Index most_int16 = std::numeric_limits<std::int16_t>::max();
 
-[[noreturn]] void refuse_value(std::string_view name, std::string_view needed) {
-  core::refuse("in the model, {} must be {}", name, needed);
-}
-
-const Json& member(const Json& object, const char* name) {
-  const auto found = object.find(name);
-  if (found == object.end()) core::refuse("the model has no '{}'", name);
-  return *found;
-}
-
-const Json& list(const Json& object, const char* name) {
-  const Json& json = member(object, name);
-  if (!json.is_array() || json.size() > most_items) {
-    refuse_value(name, fmt::format("a list of at most {} items", most_items));
-  }
-  return json;
-}
-
-template <class Number>
-Number number(const Json& json, std::string_view name, Number least, Number most) {
-  constexpr bool is_whole = std::is_integral_v<Number>;
-  if (!(is_whole ? json.is_number_integer() : json.is_number()) ||
-      json.get<double>() < static_cast<double>(least) ||
-      json.get<double>() > static_cast<double>(most)) {
-    refuse_value(name,
-                 fmt::format("a {}number from {} to {}", is_whole ? "whole " : "", least, most));
-  }
-  return json.get<Number>();
+const Json::array_t& list(const Json& object, const char* name) {
+  return core::as_list(member(object, name), name, 0, most_items);
 }
 
 std::int16_t short_number(const Json& json, std::string_view name) {
-  return static_cast<std::int16_t>(number(json, name, -most_int16, most_int16));
-}
-
-std::string text(const Json& json, std::string_view name) {
-  if (!json.is_string()) refuse_value(name, "text");
-  return json.get<std::string>();
+  return static_cast<std::int16_t>(core::as_integer(json, name, -most_int16, most_int16));
 }
 
 std::vector<std::string> texts(const Json& object, const char* name) {
   std::vector<std::string> found;
-  for (const Json& item : list(object, name)) found.push_back(text(item, name));
+  for (const Json& item : list(object, name)) found.push_back(core::as_text(item, name));
   return found;
 }
 
 Sizes sizes(const Json& object, const char* name) {
-  const Json& json = list(object, name);
   Sizes found{};
-  if (json.size() != found.size()) refuse_value(name, fmt::format("{} sizes", found.size()));
-  for (std::size_t i = 0; i < found.size(); ++i) found[i] = number(json[i], name, 0.0, 1e60);
+  const auto& given = core::as_list(member(object, name), name, found.size(), found.size());
+  for (std::size_t i = 0; i < found.size(); ++i) found[i] = as_number(given[i], name, 0, 1e60);
   return found;
 }
 
@@ -77,9 +46,9 @@ void read_node(const Json& json, Tree& tree, std::size_t at, int level, Index fe
     tree.nodes[at].value = short_number(json, "a leaf");
     return;
   }
-  if (json.size() != 4) refuse_value("a branch", "[feature, threshold, below, above]");
-  if (level == Tree::most_depth) refuse_value("a tree", fmt::format("at most {} deep", level));
-  const auto feature = number(json[0], "a branch's feature", Index{0}, features - 1);
+  core::as_list(json, "a branch", 4, 4);
+  if (level == Tree::most_depth) core::refuse("a tree must be at most {} deep", level);
+  const Index feature = core::as_integer(json[0], "a branch's feature", 0, features - 1);
   const std::size_t below = tree.split(at, level, static_cast<std::uint16_t>(feature),
                                        short_number(json[1], "a threshold"));
   read_node(json[2], tree, below, level + 1, features);
@@ -96,10 +65,10 @@ std::vector<CalibrationPoint> calibration(const Json& object) {
   std::vector<CalibrationPoint> points;
   CalibrationPoint last;
   for (const Json& pair : list(object, "calibration")) {
-    if (!pair.is_array() || pair.size() != 2) refuse_value("calibration", "a list of pairs");
-    last = {.chance = number(pair[0], "the next chance of calibration", last.chance, 1.0),
+    core::as_list(pair, "a point of calibration", 2, 2);
+    last = {.chance = as_number(pair[0], "the next chance of calibration", last.chance, 1),
             .confidence =
-                number(pair[1], "the next confidence of calibration", last.confidence, 1.0)};
+                as_number(pair[1], "the next confidence of calibration", last.confidence, 1)};
     points.push_back(last);
   }
   return points;
@@ -167,31 +136,23 @@ double calibrated(std::span<const CalibrationPoint> points, double chance) {
 }
 
 std::shared_ptr<const Model> parse_model(std::string_view json) {
-  if (std::ssize(json) > most_model_bytes) {
-    core::refuse("a model may have at most {}", core::format_byte_size(most_model_bytes));
-  }
-  const Json root = Json::parse(json, nullptr, /*allow_exceptions=*/false);
-  if (root.is_discarded()) core::refuse("the model is not valid JSON in UTF-8");
-  if (!root.contains("format") || root["format"] != format_name) {
-    core::refuse("this is not a model: its 'format' is not '{}'", format_name);
-  }
-  constexpr int most_int = std::numeric_limits<int>::max();
-  if (const int version = number(member(root, "version"), "version", 1, most_int);
-      version != format_version) {
-    core::refuse("the model has version {}, and only {} can be read", version, format_version);
-  }
+  const Json root =
+      core::parse_json(json, {.bytes = most_model_bytes, .depth = 2 * Tree::most_depth});
+  core::check_format(root, "a model", format_name, format_version);
+  const Index revision =
+      core::as_integer(member(root, "revision"), "revision", 0, std::numeric_limits<int>::max());
 
-  Model model{.architecture = text(member(root, "architecture"), "architecture"),
-              .revision = number(member(root, "revision"), "revision", 0, most_int),
+  Model model{.architecture = core::as_text(member(root, "architecture"), "architecture"),
+              .revision = static_cast<int>(revision),
               .features = texts(root, "features"),
               .domain = {.kinds = texts(root, "kinds"),
                          .least = sizes(root, "least_sizes"),
                          .most = sizes(root, "most_sizes")},
               .calibration = calibration(root),
               .least_confidence =
-                  number(member(root, "least_confidence"), "least_confidence", 0.0, 1.0)};
+                  as_number(member(root, "least_confidence"), "least_confidence", 0, 1)};
   if (model.revision == features_revision && model.features != feature_names()) {
-    refuse_value("features", fmt::format("those of revision {}", features_revision));
+    core::refuse("features must be those of revision {}", features_revision);
   }
   model.correction = forest(root, "correction", std::ssize(model.features));
   model.spread = forest(root, "spread", std::ssize(model.features));

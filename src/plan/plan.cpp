@@ -12,6 +12,14 @@ Problem panel_problem(const Step& step, const Problem& problem) {
   return panel;
 }
 
+Passes passes_of(const Step& step, const Problem& problem) {
+  const Problem region = core::sub_problem(problem, step.region);
+  const Index count = core::ceil_div(step.region.size.k, std::max<Index>(step.panel.k, 1));
+  return {.first = core::as_pass(region, true, count <= 1),
+          .middle = count > 2 ? std::optional{core::as_pass(region, false, false)} : std::nullopt,
+          .last = count > 1 ? std::optional{core::as_pass(region, false, true)} : std::nullopt};
+}
+
 Problem repair_problem(Problem problem) {
   problem.accuracy = Accuracy::strict;
   problem.repairs = true;
@@ -45,12 +53,6 @@ double repair_seconds(const Step& step, const Problem& problem, const DeviceTrai
   const auto& [family, config] = *step.repair;
   return core::panel_count(step.region.size, step.panel) *
          family->estimate(config, repair_problem(panel_problem(step, problem)), device).seconds;
-}
-
-double worst_seconds(const Plan& plan, const Problem& problem, const DeviceTraits& device) {
-  double seconds = predicted_seconds(plan, problem, device);
-  for (const Step& step : plan.steps) seconds += repair_seconds(step, problem, device);
-  return seconds;
 }
 
 Index carry_bytes(const Step& step, const Problem& problem) {

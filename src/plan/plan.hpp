@@ -34,6 +34,15 @@ struct Plan {
 /// The problem that a step's largest launch solves.
 Problem panel_problem(const Step& step, const Problem& problem);
 
+/// What a step's programs are built for. Where k is cut, the first pass, the last and those between
+/// each have their own.
+struct Passes {
+  Problem first;
+  std::optional<Problem> middle, last;
+};
+
+Passes passes_of(const Step& step, const Problem& problem);
+
 /// That which the step's repair solves in the place of `problem`.
 Problem repair_problem(Problem problem);
 
@@ -47,9 +56,8 @@ double step_seconds(const Step& step, double panel_seconds, const DeviceTraits& 
 double predicted_seconds(const Step& step, const Problem& problem, const DeviceTraits& device);
 double predicted_seconds(const Plan& plan, const Problem& problem, const DeviceTraits& device);
 
-/// What its repair adds if everything does, and a plan's time then.
+/// What its repair adds if everything does.
 double repair_seconds(const Step& step, const Problem& problem, const DeviceTraits& device);
-double worst_seconds(const Plan& plan, const Problem& problem, const DeviceTraits& device);
 
 /// Of the partial sums of one panel, where k is cut and the output would round them.
 Index carry_bytes(const Step& step, const Problem& problem);

@@ -1,6 +1,7 @@
 // The choice of a plan. It is pure: the same problem, traits and constraints give the same plans.
 #pragma once
 
+#include "plan/budget.hpp"
 #include "plan/plan.hpp"
 
 namespace gemmsmith::plan {
@@ -13,6 +14,11 @@ struct Constraints {
   Index scratch_budget = 0;
   std::vector<kernels::Kernel> excluded{}; ///< those that have failed on this device
 };
+
+/// Those of a new context with no memory limit of its own.
+inline Constraints usual_constraints(const DeviceTraits& device) {
+  return {.scratch_budget = budget_for(device).scratch};
+}
 
 struct Candidate {
   Plan plan;

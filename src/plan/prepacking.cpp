@@ -23,8 +23,7 @@ std::optional<Precision> prepacked_form(Problem problem, Accuracy accuracy,
   problem = first_attempt(problem, accuracy, device, constraints);
   const std::vector<Candidate> found = candidates(problem, device, constraints);
   if (found.empty()) return std::nullopt;
-  const auto& [family, config] = found.front().plan.steps.front().kernel;
-  const Precision precision = family->precision(config, problem);
+  const Precision precision = found.front().plan.steps.front().kernel.family->precision(problem);
   const bool is_packed = precision == Precision::split_f16 || precision == Precision::f16;
   return is_packed ? std::optional{precision} : std::nullopt;
 }

@@ -130,7 +130,7 @@ double crossover_side(const Problem& problem, double classical_seconds, const De
 int levels_within(double error, const Problem& problem) {
   const double classical = typical_rounding_error(problem.types.sum, problem.shape.k);
   const double levels = std::log(error / classical) / std::log(error_growth_per_level);
-  return static_cast<int>(std::clamp<double>(levels, 0, GEMMSMITH_MAX_LEVELS));
+  return static_cast<int>(std::clamp<double>(levels, 0, GEMMSMITH_MAX_STRASSEN_LEVELS));
 }
 
 int levels_for(const Shape& shape, const Depth& depth) {

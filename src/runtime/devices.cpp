@@ -31,14 +31,18 @@ int nvidia_capability(const cl::Device& handle, std::string_view extensions) {
 std::vector<Device> discover() {
   // A bad setting is an error of its own, not a reason to leave each device out.
   core::disabled_features();
-  // With no driver installed, or a platform that has no device, these calls fail: the list is
-  // empty.
+  // With no driver installed this fails, and the list is empty.
   std::vector<cl::Platform> platforms;
   cl::Platform::get(&platforms);
   std::vector<Device> devices;
   for (const cl::Platform& platform : platforms) {
     std::vector<cl::Device> handles;
-    platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
+    if (const cl_int status = platform.getDevices(CL_DEVICE_TYPE_ALL, &handles);
+        status != CL_SUCCESS && status != CL_DEVICE_NOT_FOUND) {
+      core::log_warning(
+          fmt::format("leaving out {}, which cannot list its devices: OpenCL status {}",
+                      platform.getInfo<CL_PLATFORM_NAME>(), status));
+    }
     for (const cl::Device& handle : handles) {
       // Two .icd files may name one driver.
       if (std::ranges::any_of(devices,

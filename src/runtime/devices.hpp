@@ -23,7 +23,11 @@ const std::vector<Device>& all_devices();
 /// GEMMSMITH_DEVICE, and without that for the best device.
 std::size_t find_device(std::string_view spec);
 
-/// The same for a spec that may also be a list, or "all"; see core::select_devices. Never empty.
+inline const Device& device_named(std::string_view spec) {
+  return all_devices().at(find_device(spec));
+}
+
+/// The indices for a spec that may also be a list, or "all"; see core::select_devices. Never empty.
 std::vector<std::size_t> find_devices(std::string_view spec);
 
 /// One of those, from 0 and round again. With none named, one of the best device's peers.

@@ -54,6 +54,8 @@ bool windows_copy_nothing(const Queue& queue) {
       check(aside.commands.enqueueCopyBuffer(window, window, 0, page_bytes / 2, page_bytes / 2,
                                              nullptr, &copied),
             "copying within a buffer");
+      // Whatever the event then says, the copy must be over before the page is freed.
+      aside.commands.finish();
       wait_for(copied);
       if (page->bytes[page_bytes / 2] != value) return false;
     }

@@ -65,4 +65,8 @@ void wait_for(const cl::Event& event) {
   if (state < 0) fail_with(state, "a command on the device");
 }
 
+void wait_for(std::span<const cl_event> events) {
+  for (cl_event event : events) wait_for(cl::Event(event, /*retainObject=*/true));
+}
+
 } // namespace gemmsmith::runtime

@@ -7,6 +7,7 @@
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #include <CL/opencl.hpp>
 
+#include <span>
 #include <string_view>
 
 namespace gemmsmith::runtime {
@@ -29,5 +30,6 @@ auto query(const Object& object) {
 
 /// Returns once `event` is complete, or throws if its command failed.
 void wait_for(const cl::Event& event);
+void wait_for(std::span<const cl_event> events);
 
 } // namespace gemmsmith::runtime

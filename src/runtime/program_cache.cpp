@@ -52,9 +52,13 @@ std::string binary_of(const cl::Program& program, const cl::Device& device) {
 void build(const cl::Program& program, const cl::Device& device, const std::string& options) {
   if (const cl_int status = program.build(std::vector{device}, options.c_str());
       status != CL_SUCCESS) {
+    // That is no fault of the program's.
+    if (status == CL_OUT_OF_HOST_MEMORY) fail_with(status, "compiling");
     const std::string log = program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device);
-    core::fail(Status::device_error, "compiling failed (OpenCL status {}): {:.2000}", status,
-               core::trimmed(log));
+    const std::string message =
+        fmt::format("compiling failed (OpenCL status {}): {:.2000}", status, core::trimmed(log));
+    if (status == CL_BUILD_PROGRAM_FAILURE) throw CompileError(Status::device_error, message);
+    throw Error(Status::device_error, message);
   }
 }
 

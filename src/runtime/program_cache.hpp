@@ -12,6 +12,11 @@
 
 namespace gemmsmith::runtime {
 
+/// The compiler has refused a program, and would do so again.
+struct CompileError : Error {
+  using Error::Error;
+};
+
 struct ProgramSource {
   std::string text, options;
   /// For a driver whose binaries are text: changes to make to that, before it is built again.

@@ -60,6 +60,10 @@ cl::Event enqueue_marker(const Queue& queue, std::span<const cl_event> wait_list
   return marker;
 }
 
+cl::Event without_failure(const Queue& queue, const cl::Event& event) {
+  return query<CL_EVENT_COMMAND_EXECUTION_STATUS>(event) < 0 ? enqueue_marker(queue, {}) : event;
+}
+
 void enqueue_barrier(const Queue& queue, cl_event event) {
   check(is_opencl_1_1(queue) ? clEnqueueWaitForEvents(queue.commands(), 1, &event)
                              : clEnqueueBarrierWithWaitList(queue.commands(), 1, &event, nullptr),
@@ -67,7 +71,7 @@ void enqueue_barrier(const Queue& queue, cl_event event) {
 }
 
 void wait_for_earlier_work(const Queue& queue, std::span<const cl_event> wait_list) {
-  for (cl_event event : wait_list) wait_for(cl::Event(event, /*retainObject=*/true));
+  wait_for(wait_list);
   if (queue.in_order) check(queue.commands.finish(), "waiting for the queue");
 }
 
@@ -82,10 +86,13 @@ void upload(const Queue& queue, const cl::Buffer& to, core::Index offset,
 }
 
 void download(const Queue& queue, const cl::Buffer& from, core::Index offset,
-              std::span<std::byte> to) {
-  check(queue.commands.enqueueReadBuffer(from, CL_TRUE, static_cast<std::size_t>(offset), to.size(),
-                                         to.data()),
+              std::span<std::byte> to, std::span<const cl_event> wait_list) {
+  cl::Event arrived;
+  check(clEnqueueReadBuffer(queue.commands(), from(), CL_TRUE, static_cast<std::size_t>(offset),
+                            to.size(), to.data(), static_cast<cl_uint>(wait_list.size()),
+                            wait_list.empty() ? nullptr : wait_list.data(), &arrived()),
         "copying from the device");
+  wait_for(arrived);
 }
 
 } // namespace gemmsmith::runtime

@@ -28,6 +28,10 @@ cl::Buffer allocate(const Queue& queue, core::Index bytes);
 /// An event that completes after all of `wait_list`, for a call that has nothing to launch.
 cl::Event enqueue_marker(const Queue& queue, std::span<const cl_event> wait_list);
 
+/// `event`, or if its command has failed, a marker behind all that is queued. Whatever waits for a
+/// failed event fails too, so one call would take all later ones with it.
+cl::Event without_failure(const Queue& queue, const cl::Event& event);
+
 /// Makes all later commands wait for `event`.
 void enqueue_barrier(const Queue& queue, cl_event event);
 
@@ -38,6 +42,6 @@ void wait_for_earlier_work(const Queue& queue, std::span<const cl_event> wait_li
 void upload(const Queue& queue, const cl::Buffer& to, core::Index offset,
             std::span<const std::byte> from);
 void download(const Queue& queue, const cl::Buffer& from, core::Index offset,
-              std::span<std::byte> to);
+              std::span<std::byte> to, std::span<const cl_event> wait_list = {});
 
 } // namespace gemmsmith::runtime

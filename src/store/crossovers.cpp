@@ -1,27 +1,24 @@
 #include "store/crossovers.hpp"
 
+#include "core/json.hpp"
 #include "store/names.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace gemmsmith::store {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using core::Json;
 
 constexpr std::string_view format = "gemmsmith crossovers";
 constexpr int version = 1;
 
 plan::Crossover read_crossover(const Json& json) {
   const auto name_of = [](auto value) { return core::name_of(value); };
-  const Json& side = json.at("side");
-  if (!side.is_number_integer() || side < 2 || side > core::max_extent) {
-    core::refuse("a side must be a whole number from 2 to 2^40");
-  }
-  return {.type = named(json.at("dtype").get<std::string>(), "a dtype", core::all_types, name_of),
-          .accuracy = named(json.at("accuracy").get<std::string>(), "an accuracy",
-                            core::all_accuracies, name_of),
-          .side = side.get<core::Index>()};
+  const auto text = [&json](const char* key) {
+    return core::as_text(core::member(json, key), key);
+  };
+  return {.type = named(text("dtype"), "dtype", core::all_types, name_of),
+          .accuracy = named(text("accuracy"), "accuracy", core::all_accuracies, name_of),
+          .side = core::as_integer(core::member(json, "side"), "side", 2, core::max_extent)};
 }
 
 } // namespace
@@ -36,18 +33,12 @@ std::string crossovers_text(std::span<const plan::Crossover> crossovers) {
 }
 
 std::vector<plan::Crossover> parse_crossovers(std::string_view text) {
-  if (text.size() > most_crossovers_bytes) core::refuse("it is past the limit of 64 KiB");
-  try {
-    const Json json = Json::parse(text);
-    if (json.at("format") != format || json.at("version") != version) {
-      core::refuse("it is not '{}' in version {}", format, version);
-    }
-    std::vector<plan::Crossover> crossovers;
-    for (const Json& row : json.at("strassen")) crossovers.push_back(read_crossover(row));
-    return crossovers;
-  } catch (const Json::exception& error) {
-    core::refuse("these are no crossovers: {}", core::excerpt(error.what()));
-  }
+  const Json json = core::parse_json(text, {.bytes = most_crossovers_bytes});
+  core::check_format(json, "a file of crossovers", format, version);
+  std::vector<plan::Crossover> crossovers;
+  core::for_each_of(core::as_list(core::member(json, "strassen"), "strassen"), "strassen",
+                    [&](const Json& row) { crossovers.push_back(read_crossover(row)); });
+  return crossovers;
 }
 
 } // namespace gemmsmith::store

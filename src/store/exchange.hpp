@@ -20,8 +20,4 @@ Records parse_export(std::string_view json);
 /// `seconds` as it comes back from an export.
 double as_exported(double seconds);
 
-/// A device as an export holds it, on one line. Reading it back makes the same checks.
-std::string device_text(const core::DeviceTraits& device);
-core::DeviceTraits parse_device(std::string_view text);
-
 } // namespace gemmsmith::store

@@ -1,32 +1,20 @@
 #include "store/records.hpp"
 
 #include "core/error.hpp"
+#include "core/json.hpp"
 #include "plan/budget.hpp"
 #include "plan/serialise.hpp"
 #include "runtime/sha256.hpp"
 #include "store/names.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <ctime>
 
 namespace gemmsmith::store {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using core::Json;
 
 constexpr std::size_t fingerprint_digits = 8;
-
-/// Where k is cut, the first pass, the last and those between each have programs of their own.
-std::vector<core::Problem> passes_of(const plan::Step& step, const core::Problem& problem) {
-  const core::Problem region = core::sub_problem(problem, step.region);
-  const core::Index count =
-      core::ceil_div(step.region.size.k, std::max<core::Index>(step.panel.k, 1));
-  std::vector passes{core::as_pass(region, true, count <= 1)};
-  if (count > 2) passes.push_back(core::as_pass(region, false, false));
-  if (count > 1) passes.push_back(core::as_pass(region, false, true));
-  return passes;
-}
 
 std::vector<kernels::Program> programs_of_pass(const plan::Step& step, const core::Problem& pass,
                                                const core::DeviceTraits& device) {
@@ -52,8 +40,10 @@ std::vector<kernels::Program> programs_of(const plan::Plan& plan, const core::Su
                                           const core::DeviceTraits& device) {
   std::vector<kernels::Program> programs;
   for (const plan::Step& step : plan.steps) {
-    for (const core::Problem& pass : passes_of(step, core::problem_of(subject))) {
-      std::ranges::move(programs_of_pass(step, pass, device), std::back_inserter(programs));
+    const auto [first, middle, last] = plan::passes_of(step, core::problem_of(subject));
+    for (const std::optional<core::Problem>& pass : {std::optional{first}, middle, last}) {
+      if (pass)
+        std::ranges::move(programs_of_pass(step, *pass, device), std::back_inserter(programs));
     }
   }
   return programs;
@@ -74,8 +64,7 @@ std::string plan_text(const plan::Plan& plan) { return plan::to_json(plan).dump(
 std::optional<plan::Plan> read_plan(const std::string& text, const core::Subject& subject,
                                     const core::DeviceTraits& device) {
   try {
-    return plan::from_json(Json::parse(text, nullptr, /*allow_exceptions=*/false),
-                           core::problem_of(subject), device,
+    return plan::from_json(core::parse_json(text), core::problem_of(subject), device,
                            plan::budget_for(device, device.global_bytes).scratch);
   } catch (const Error&) {
     return std::nullopt;
@@ -86,7 +75,7 @@ void check_configs(const std::string& text, const core::Subject& subject,
                    const core::DeviceTraits& device) {
   const core::Problem problem = core::problem_of(subject);
   try {
-    const Json plan = Json::parse(text);
+    const Json plan = core::parse_json(text);
     for (const Json& step : plan.at("steps")) {
       for (const char* const role : {"kernel", "repair"}) {
         if (!step.contains(role)) continue;

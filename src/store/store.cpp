@@ -2,6 +2,7 @@
 
 #include "core/error.hpp"
 #include "core/log.hpp"
+#include "store/device_text.hpp"
 #include "store/exchange.hpp"
 #include "store/store_file.hpp"
 #include "store/subject_text.hpp"

@@ -189,7 +189,7 @@ bool StoreFile::act_if_ready(const Action& action, bool is_alone) {
   if (version == 0 && if_absent_ == IfAbsent::skip) return true;
   if (version < schema_version) {
     if (!is_alone) return false;
-    upgrade(version);
+    upgrade();
   }
   action(*connection_);
   return true;
@@ -213,11 +213,11 @@ void StoreFile::open() {
   connection_->run_script("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 0");
 }
 
-void StoreFile::upgrade(std::int64_t version) {
+void StoreFile::upgrade() {
   connection_->run_script("PRAGMA journal_mode = WAL");
   connection_->transact([&] {
     // A file system without locks on folders may have let another in first.
-    for (version = version_of(*connection_); version < schema_version; ++version) {
+    for (std::int64_t version = version_of(*connection_); version < schema_version; ++version) {
       connection_->run_script(migrations.at(static_cast<std::size_t>(version)));
       connection_->run_script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
                                           application_id, version + 1));

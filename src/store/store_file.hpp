@@ -36,7 +36,7 @@ class StoreFile {
   bool try_use(const Action& action, bool is_alone);
   bool act_if_ready(const Action& action, bool is_alone);
   void open();
-  void upgrade(std::int64_t version);
+  void upgrade();
   void set_aside(const std::string& damage);
   void abandon();
 

@@ -26,6 +26,8 @@ struct Case {
   Index batch = 1;     ///< each product has matrices of its own, which follow one another
   std::string group{}; ///< of the list that it came from
   Fill fill{};
+
+  bool operator==(const Case&) const = default;
 };
 
 /// What a call does besides, or in place of, the bare product.

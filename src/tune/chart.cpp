@@ -120,11 +120,29 @@ Axis logarithmic_axis(std::string title, double least, double most) {
   std::vector<double> digits{1};
   if (decades < 2.2) digits = {1, 2, 5};
   if (decades < 1.1) digits = {1, 1.5, 2, 3, 5, 7};
-  const int stride = static_cast<int>(decades / 5) + 1;
+  const int stride = static_cast<int>(decades / 8) + 1;
   for (auto exponent = static_cast<int>(std::floor(std::log10(axis.from)));
        exponent <= std::log10(axis.to); exponent += stride) {
     for (const double digit : digits) add_tick(axis, digit * std::pow(10, exponent));
   }
+  return axis;
+}
+
+Axis doubling_axis(std::string title, double least, double most) {
+  Axis axis = logarithmic_axis(std::move(title), least / 1.05, most * 1.05);
+  std::vector<Axis::Tick> ticks;
+  const int first = std::ilogb(axis.from) + 1, last = std::ilogb(axis.to);
+  for (int exponent = first; exponent <= last; exponent += (last - first) / 12 + 1) {
+    const double at = std::ldexp(1, exponent);
+    ticks.push_back({.at = at, .label = fmt::format("{:.7g}", at)});
+  }
+  if (ticks.size() > 1) axis.ticks = std::move(ticks);
+  return axis;
+}
+
+Axis linear_axis(std::string title, double most) {
+  Axis axis{.title = std::move(title), .to = 1.05 * std::clamp(most, 1e-99, 1e99)};
+  add_even_ticks(axis, round_step(axis.to / 8));
   return axis;
 }
 

@@ -30,6 +30,12 @@ Axis counting_axis(std::string title, std::size_t last);
 /// For positive values, with a little room at both ends.
 Axis logarithmic_axis(std::string title, double least, double most);
 
+/// The same, marked at powers of two.
+Axis doubling_axis(std::string title, double least, double most);
+
+/// From zero to a little past `most`, which is positive.
+Axis linear_axis(std::string title, double most);
+
 /// Rows 0, 1, ... from the top down.
 Axis row_axis(std::span<const std::string> labels);
 

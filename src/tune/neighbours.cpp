@@ -1,6 +1,6 @@
 #include "tune/neighbours.hpp"
 
-#include "kernels/common/job.hpp"
+#include "kernels/common/job_time.hpp"
 
 #include <algorithm>
 
@@ -78,7 +78,7 @@ std::vector<Kernel> neighbours(const Kernel& kernel, const core::Problem& proble
   for (const auto steps_from : {single_steps, joint_steps}) {
     for (const Config& step : steps_from(whole.config, parameters)) {
       if (kernels::range_objection({.family = kernel.family, .config = step})) continue;
-      Kernel next{.family = kernel.family, .config = kernel.family->tidied(step, problem, device)};
+      Kernel next{.family = kernel.family, .config = kernel.family->tidied(step, device)};
       if (next != whole && !kernels::objection(next, problem, device) &&
           std::ranges::find(found, next) == found.end()) {
         found.push_back(std::move(next));

@@ -1,6 +1,6 @@
 #include "tune/plan_space.hpp"
 
-#include "kernels/common/job.hpp"
+#include "kernels/common/job_time.hpp"
 #include "tune/neighbours.hpp"
 #include "tune/workload.hpp"
 

@@ -22,38 +22,6 @@ constexpr std::size_t most_open_charts = 9; // the rest are folded away
 constexpr std::size_t most_listed = 5;      // of the fastest evaluations
 constexpr std::size_t most_differences = 8; // that describe an evaluation
 
-constexpr std::string_view style_sheet = R"(
-:root { color-scheme: light dark; --paper: #fff; --ink: #1c2128; --faint: #5f6975; --rule: #e2e6eb;
-  --tried: #2f6fd0; --best: #0b8457; --failed: #cf3535; --mark: #a86400 }
-@media (prefers-color-scheme: dark) { :root { --paper: #14171c; --ink: #e3e7ec; --faint: #98a2ae;
-  --rule: #2b313a; --tried: #6ba4f8; --best: #3fcf95; --failed: #f47070; --mark: #e8ac45 } }
-body { margin: 2em auto; padding: 0 1em; max-width: 960px; font: 15px/1.45 system-ui, sans-serif;
-  background: var(--paper); color: var(--ink); overflow-wrap: anywhere }
-h1 { font-size: 1.7em } h3 { margin: 1.6em 0 .2em }
-h2 { margin-top: 1.6em; padding-top: .8em; border-top: 2px solid var(--rule) }
-a, summary { color: var(--tried); cursor: pointer }
-p { margin: .2em 0 .8em } p, dt, th, small { color: var(--faint); font-weight: normal }
-code { font-size: .88em }
-dl { display: grid; grid-template-columns: fit-content(30%) 1fr; gap: .15em 1.5em } dd { margin: 0 }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
-th, td { padding: .25em 1.5em .25em 0; border-bottom: 1px solid var(--rule); text-align: left;
-  vertical-align: top }
-.number { text-align: right; white-space: nowrap; width: 1% }
-.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(280px, 1fr)); gap: 1.2em 1.6em }
-figure { margin: 0; break-inside: avoid } details { margin-top: 1em }
-figcaption { display: flex; justify-content: space-between; align-items: baseline; gap: 1em }
-svg { display: block; width: 100% }
-text { fill: var(--c, var(--faint)) } polyline { fill: none } path, polyline { stroke: var(--c) }
-path { fill: var(--c) } span { color: var(--c) }
-.grid { --c: var(--rule) } .tried, .explores, .cloud { --c: var(--tried) }
-.best { --c: var(--best) } .failed { --c: var(--failed) } .mark { --c: var(--mark) }
-.median { --c: var(--ink) }
-path.tried { fill-opacity: .75; stroke: none } path.explores { fill: transparent }
-path.cloud { stroke-width: 4; opacity: .45 } path.failed, path.median { stroke-width: 1.6 }
-path.winner { stroke-width: 4 } polyline.best { stroke-width: 2 }
-polyline.mark { stroke-dasharray: 5 4 } polyline.level { stroke: none }
-)";
-
 /// Nothing for a failure, or for a cost that cannot be a time.
 std::optional<double> time_of(std::optional<double> cost) {
   return cost && std::isfinite(*cost) && *cost > 0 ? cost : std::nullopt;
@@ -326,11 +294,8 @@ std::string effects(const Findings& findings) {
 }
 
 std::string section(const Chapter& chapter, std::size_t number) {
-  std::string html = fmt::format("<h2 id=c{}>{}</h2><dl>", number, escaped(chapter.title));
-  for (const auto& [name, value] : chapter.facts) {
-    html += fmt::format("<dt>{}<dd>{}", escaped(name), escaped(value));
-  }
-  html += "</dl>\n";
+  const std::string html = fmt::format("<h2 id=c{}>{}</h2>{}", number, escaped(chapter.title),
+                                       html_facts(chapter.facts));
   const Findings findings{.chapter = chapter, .successes = successes_of(chapter)};
   if (findings.history().empty()) return html + "<p>Nothing was evaluated.</p>\n";
   if (findings.successes.empty()) {
@@ -364,14 +329,9 @@ std::string index_of(std::span<const Chapter> chapters) {
 } // namespace
 
 std::string html_report(std::string_view title, std::span<const Chapter> chapters) {
-  std::string html =
-      fmt::format("<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>"
-                  "<meta name=viewport content=\"width=device-width, initial-scale=1\">"
-                  "<title>{0}</title><style>{1}</style>\n<h1>{0}</h1>\n",
-                  escaped(title), style_sheet);
-  if (chapters.size() > 1) html += index_of(chapters);
+  std::string html = chapters.size() > 1 ? index_of(chapters) : "";
   for (std::size_t i = 0; i < chapters.size(); ++i) html += section(chapters[i], i + 1);
-  return html + "</html>\n";
+  return html_page(title, html);
 }
 
 } // namespace gemmsmith::tune

@@ -2,15 +2,14 @@
 #pragma once
 
 #include "search/search.hpp"
-
-#include <utility>
+#include "tune/page.hpp"
 
 namespace gemmsmith::tune {
 
 /// One search, whose costs are times in milliseconds.
 struct Chapter {
   std::string title;
-  std::vector<std::pair<std::string, std::string>> facts; ///< names and values, for a table
+  Facts facts;
   std::vector<search::Dimension> dimensions;
   search::Result result;
   /// Times to compare with, by name, such as "untuned".

@@ -1,7 +1,6 @@
 #include "tune/shapes.hpp"
 
 #include "plan/batches.hpp"
-#include "plan/budget.hpp"
 #include "tune/workload.hpp"
 
 #include <cmath>
@@ -35,16 +34,13 @@ constexpr std::array<Form, 10> spread_forms{{
 }};
 // NOLINTEND(modernize-use-designated-initializers)
 
-plan::Constraints constraints_of(const DeviceTraits& device) {
-  return {.scratch_budget = plan::budget_for(device).scratch};
-}
-
 /// Whether hundreds of plans can be timed and checked on it in seconds.
 bool is_quick(const Subject& subject, const DeviceTraits& device) {
   const double most_seconds = device.is_cpu ? 0.02 : 0.005;
   const Index most_bytes = std::min<Index>(Index{320} << 20, device.max_allocation_bytes / 2);
   if (least_traffic(case_of(subject)) > static_cast<double>(most_bytes)) return false;
-  const auto found = plan::candidates(core::problem_of(subject), device, constraints_of(device));
+  const auto found =
+      plan::candidates(core::problem_of(subject), device, plan::usual_constraints(device));
   // On a device that is slow at everything, the launch itself may take that long.
   return found.empty() || found.front().seconds <= most_seconds + 4 * core::launch_seconds(device);
 }
@@ -124,7 +120,7 @@ Form random_form(Dice& dice) {
 Subject as_launched(const Subject& subject, const DeviceTraits& device) {
   const core::Problem problem = core::problem_of(subject);
   if (!core::is_batched(problem)) return core::subject_of(problem);
-  const Index count = plan::items_per_launch(problem, device, constraints_of(device));
+  const Index count = plan::items_per_launch(problem, device, plan::usual_constraints(device));
   return core::subject_of(plan::part_of_batch(problem, count));
 }
 

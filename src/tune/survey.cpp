@@ -1,6 +1,5 @@
 #include "tune/survey.hpp"
 
-#include "plan/budget.hpp"
 #include "plan/features.hpp"
 
 #include <algorithm>
@@ -17,8 +16,8 @@ constexpr Effort effort{.samples = 3, .sample_seconds = 0.0015};
 constexpr std::size_t subjects_for_each_compiler = 4;
 
 std::vector<Specimen> specimens_of(const core::Subject& subject, const core::DeviceTraits& device) {
-  const std::vector<plan::Candidate> found = plan::candidates(
-      core::problem_of(subject), device, {.scratch_budget = plan::budget_for(device).scratch});
+  const std::vector<plan::Candidate> found =
+      plan::candidates(core::problem_of(subject), device, plan::usual_constraints(device));
   const std::span timed = std::span{found}.first(plan::weighed_count(found, spare_candidates));
   std::vector<Specimen> specimens;
   specimens.reserve(timed.size());

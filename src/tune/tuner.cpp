@@ -146,7 +146,7 @@ Tuning tune(const core::Subject& subject, const TuningOptions& options,
   const Deadline deadline(options.time);
   const core::DeviceTraits& device = ledger.device();
   const core::Problem problem = core::problem_of(subject);
-  const plan::Constraints constraints{.scratch_budget = plan::budget_for(device).scratch};
+  const plan::Constraints constraints = plan::usual_constraints(device);
   const auto present = plan::choose(problem, device, constraints, knowledge);
   const auto untuned = plan::choose(problem, device, constraints, {.model = knowledge.model});
   if (!present || !untuned) {

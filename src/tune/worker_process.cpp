@@ -1,11 +1,11 @@
 #include "tune/worker_process.hpp"
 
 #include "core/error.hpp"
+#include "io/child_process.hpp"
 #include "tune/interrupt.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -96,33 +96,13 @@ class Channel {
   std::ptrdiff_t lines_ = 0; ///< complete, in `received_`
 };
 
-[[noreturn]] void fail_to_start(const std::string& program, int cause) {
-  core::fail(Status::system_error, "cannot start the worker {}: {}", program,
-             std::generic_category().message(cause));
-}
-
-/// Unlike fork, posix_spawn is safe beside a driver's threads.
-pid_t spawn(std::vector<std::string> command, const Socket& socket) {
-  std::vector<char*> arguments(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) arguments[i] = command[i].data();
-
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, socket.descriptor(), descriptor_in_child);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-  // A session, since a terminal may stop a mere background group that prints.
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-
-  pid_t child = 0;
-  const int refusal =
-      ::posix_spawn(&child, command[0].c_str(), &actions, &attributes, arguments.data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (refusal != 0) fail_to_start(command[0], refusal);
-  return child;
+pid_t spawn(const std::vector<std::string>& command, const Socket& socket) {
+  return io::spawn(command,
+                   {.redirections = {{.from = socket.descriptor(), .to = descriptor_in_child},
+                                     {.from = std::nullopt, .to = STDIN_FILENO},
+                                     {.from = STDERR_FILENO, .to = STDOUT_FILENO}},
+                    // A terminal may stop a mere background group that prints.
+                    .has_own_session = true});
 }
 
 /// PR_SET_PDEATHSIG would follow the thread that started this process, not the whole parent.
@@ -141,7 +121,8 @@ class WorkerProcess::Child {
   static std::unique_ptr<Child> start(const std::vector<std::string>& command) {
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      fail_to_start(command[0], errno);
+      core::fail(Status::system_error, "cannot start a worker: {}",
+                 std::generic_category().message(errno));
     }
     return std::make_unique<Child>(command, ends[0], Socket(ends[1]));
   }

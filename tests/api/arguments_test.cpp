@@ -156,18 +156,6 @@ TEST_F(Arguments, LongerStructOfALaterVersionWorksWhileItsNewFieldsAreZero) {
             GEMMSMITH_UNSUPPORTED);
 }
 
-TEST_F(Arguments, ShorterStructsOfTheFirstVersionWork) {
-  gemmsmith_view a = ones.view().raw();
-  a.struct_size = offsetof(gemmsmith_view, batch_axes);
-  a.batch_axes = -1;
-  gemmsmith_gemm_options options = gemmsmith_default_gemm_options();
-  options.struct_size = offsetof(gemmsmith_gemm_options, bias);
-  options.activation = -1;
-  const gemmsmith_view c = row_major(host.data(), 4, 4).raw();
-  EXPECT_EQ(gemmsmith_gemm(context.raw(), &a, &a, &c, &options, nullptr), GEMMSMITH_OK);
-  EXPECT_EQ(host.front(), 4);
-}
-
 TEST_F(Arguments, BadSettingsAreNamed) {
   EXPECT_THAT(error_of([] { Context{"no such card"}; }), HasSubstr("'no such card'"));
   const ScopedVariable limit("GEMMSMITH_MEMORY_LIMIT", "lots");

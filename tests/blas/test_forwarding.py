@@ -199,7 +199,7 @@ def test_device_that_keeps_failing_is_given_up(run, build, tmp_path):
     assert summary["stderr"].count("host's BLAS") == 3
 
 
-@pytest.mark.parametrize("name", ["GEMMSMITH_BLAS_MIN_FLOPS", "GEMMSMITH_ACCURACY"])
+@pytest.mark.parametrize("name", ["GEMMSMITH_BLAS_MIN_FLOPS", "GEMMSMITH_BLAS_ACCURACY"])
 def test_bad_setting_is_named_and_costs_nothing_else(name, run):
     summary = run(*EVERY_NAME, "^dgemm_ ", *SMALL, 0, env={name: "-1"})
     assert summary["stderr"].count(f"{name} is '-1', but must be") == 1

@@ -22,7 +22,7 @@ def test_arguments_and_streams_reach_the_program_as_they_are(gemmsmith):
 
 
 def test_options_become_the_programs_settings(gemmsmith):
-    show = "echo $GEMMSMITH_DEVICE $GEMMSMITH_ACCURACY $LD_PRELOAD"
+    show = "echo $GEMMSMITH_DEVICE $GEMMSMITH_BLAS_ACCURACY $LD_PRELOAD"
     options = ("--device", "gpu:1", "--accuracy", "1e-3")
     done = gemmsmith("run", *options, "--", "sh", "-c", show, env={"LD_PRELOAD": "libm.so.6"})
     assert re.fullmatch(r"gpu:1 0.001 libm.so.6:/.*/libgemmsmith_blas.so\n", done.stdout)

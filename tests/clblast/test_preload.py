@@ -53,6 +53,6 @@ def test_hands_over_to_it_and_says_so_only_if_asked(square):
     assert re.fullmatch(r"gemmsmith: warning: a GEMM went to CLBlast.* with A.*\n", log)
 
 
-@pytest.mark.parametrize("name", ["GEMMSMITH_ACCURACY", "GEMMSMITH_MEMORY_LIMIT"])
+@pytest.mark.parametrize("name", ["GEMMSMITH_BLAS_ACCURACY", "GEMMSMITH_MEMORY_LIMIT"])
 def test_a_bad_setting_is_named_and_the_product_is_still_right(square, name):
     assert name in square(**{name: "plenty"})

@@ -28,7 +28,7 @@ cl_command_queue queue_of_chosen_device() {
   static gemmsmith_context* chooser = nullptr;
   if (chooser == nullptr && gemmsmith_context_create(nullptr, &chooser) != GEMMSMITH_OK)
     throw std::runtime_error(gemmsmith_error_message());
-  return gemmsmith_context_queue(chooser);
+  return gemmsmith_context_queue(chooser, 0);
 }
 
 std::vector<Number> as_stored(const std::vector<Number>& numbers, Element element) {

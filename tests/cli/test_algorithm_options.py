@@ -60,17 +60,17 @@ def test_bad_usage_is_named(gemmsmith, flags, message):
 
 
 def test_bench_labels_effective_speeds(gemmsmith):
-    flags = "200x200x200 --peers none --samples 2 --sample-ms 1 --accuracy strict,1e-4 --rank 4"
+    flags = "200x200x200 --peers none --samples 2 --sample-time 1ms --accuracy strict,1e-4 --rank 4"
     flags += " --noise 1e-6 --algorithm strassen,low-rank --levels 1"
     rows = json.loads(gemmsmith("bench", *flags.split(), "--json").stdout)
-    assert [(row["library"], row["algorithm"], row["gflops_effective"]) for row in rows] == [
+    assert [(row["library"], row["algorithm"], row["is_effective"]) for row in rows] == [
         ("gemmsmith strict strassen/1", "strassen", True),
         ("gemmsmith strict", "classical", False),
         ("gemmsmith 0.0001 strassen/1", "strassen", True),
         ("gemmsmith 0.0001 low-rank", "low-rank", True),
         ("gemmsmith 0.0001", "classical", False),
     ]
-    flags = "64x64x64 --peers none --samples 2 --sample-ms 1 --algorithm sparse --density 0.01"
+    flags = "64x64x64 --peers none --samples 2 --sample-time 1ms --algorithm sparse --density 0.01"
     assert "effective GFLOPS, by sparse" in gemmsmith("bench", *flags.split()).stdout
 
 
@@ -82,15 +82,15 @@ def test_explain_shows_what_an_rx_580_would_attempt(gemmsmith):
     product = "16384x16384x16384", "--target", "gfx803"
     plan = explained(gemmsmith, *product, "--accuracy", "1e-3")
     assert (plan["algorithm"], plan["m"]) == ("strassen", 16384)
-    assert min(plan["levels"], plan["sparse_below"], plan["most_rank"]) > 0
+    assert min(plan["levels"], plan["sparse_below"], plan["max_rank"]) > 0
     plan = explained(gemmsmith, *product)
-    assert (plan["algorithm"], plan["sparse_below"], plan["most_rank"]) == ("classical", 0, 0)
-    assert explained(gemmsmith, *product, "--algorithm", "sparse")["summary"].startswith("sparse")
+    assert (plan["algorithm"], plan["sparse_below"], plan["max_rank"]) == ("classical", 0, 0)
+    assert explained(gemmsmith, *product, "--algorithm", "sparse")["plan"].startswith("sparse")
 
 
 def test_tuned_crossover_decides_the_levels(gemmsmith, data_dir):
     flags = "--algorithm", "strassen", "--accuracy", "strict"
-    (found,) = json.loads(gemmsmith("tune", *flags, "--time=1s", "--json").stdout)["crossovers"]
+    (found,) = json.loads(gemmsmith("tune", *flags, "--time=1s", "--json").stdout)["best"]
     assert found["rungs"][0]["side"] == 512
     (path,) = data_dir.glob("*.crossovers.json")
     saved = json.loads(path.read_text())

@@ -18,7 +18,7 @@ ROW_KEYS = {
     "cv",
     "error",
 }
-QUICK = ["--samples", 2, "--sample-ms", 1, "--json"]
+QUICK = ["--samples", 2, "--sample-time", "1ms", "--json"]
 
 
 def test_devices_are_listed(gemmsmith):
@@ -36,12 +36,12 @@ def test_all_takes_each_device_of_the_best_driver_for_the_processor(gemmsmith):
         return [device for device in listed if device["type"] == "cpu"]
 
     listed = processors("all")
-    assert [(device["chosen"], device["same_hardware_as"]) for device in listed] == [
+    assert [(device["is_default"], device["same_hardware_as"]) for device in listed] == [
         *[(True, None)] * 3,
         *[(False, listed[0]["index"])] * (len(listed) - 3),
     ]
     last = listed[-1]["index"]
-    chosen = [device["index"] for device in processors(f"{last},pocl") if device["chosen"]]
+    chosen = [device["index"] for device in processors(f"{last},pocl") if device["is_default"]]
     assert chosen == [listed[0]["index"], last]
     text = gemmsmith("devices", "--device", f"{last},pocl", env=env).stdout
     assert f"Devices {last}, {listed[0]['index']} are used" in text
@@ -80,6 +80,7 @@ def test_without_a_driver_the_message_says_how_to_get_one(gemmsmith, tmp_path):
         ["bench", "--shapes", "absent.csv"],
         ["bench", "--suite", "round"],
         ["bench", "--suite", "deep", "--batch", "2"],
+        ["bench", "8x8x8", "--sample-time", "11s"],
         ["bench", "8x8x8", "--batch", "0"],
         ["bench", "8x8x8", "--batch", "1099511627776"],
         ["bench", "8x8x8", "--block", "64"],
@@ -98,12 +99,17 @@ def test_bad_usage_has_status_2(gemmsmith, arguments):
     assert done.stdout == ""
 
 
+def test_bench_refuses_a_table_that_asks_for_another_product(gemmsmith):
+    Path("log.csv").write_text("m,n,k,dtype,weights\n8,8,8,f32,none\n8,8,8,f16,\n")
+    assert "line 3: dtype is 'f16'" in gemmsmith("bench", "--shapes", "log.csv", status=2).stderr
+
+
 @pytest.mark.slow
 def test_check_passes_and_names_the_driver(gemmsmith):
     report = json.loads(gemmsmith("check", "--json").stdout)
     assert report["failed"] == 0
     assert report["passed"] == len(report["checks"]) >= 12
-    assert report["device"]["driver"] in gemmsmith("check").stdout
+    assert report["device_info"]["driver"] in gemmsmith("check").stdout
 
 
 @pytest.mark.slow
@@ -130,14 +136,14 @@ def test_bench_runs_the_plan_that_explain_shows(gemmsmith):
         False,
         True,
     )
-    assert row["plan"] == explained["summary"]
+    assert row["plan"] == explained["plan"]
     assert 0 < row["error"] < 1e-6
-    assert explained["summary"] in gemmsmith("explain", "70x50x30", "--trans-b").stdout
+    assert explained["plan"] in gemmsmith("explain", "70x50x30", "--trans-b").stdout
 
 
 def test_saved_plan_replays_only_on_its_own_shape(gemmsmith):
     saved = json.loads(gemmsmith("explain", "20x20x20", "--kernel", "plain", "--json").stdout)
-    saved["plan"]["steps"][0]["panel"] = [10, 20, 10]
+    saved["recipe"]["steps"][0]["panel"] = [10, 20, 10]
     Path("plan.json").write_text(json.dumps(saved))
     flags = ["--plan", "plan.json", "--peers", "none", *QUICK]
     rows = json.loads(gemmsmith("bench", "20x20x20", "--kernel", "plain", *flags).stdout)
@@ -241,7 +247,7 @@ def test_bench_shares_only_host_operands_among_devices(gemmsmith):
     env = {"POCL_DEVICES": "pthread pthread"}
     product = ["70x50x30", "--batch", 8, "--device", "pocl,pocl:1", "--peers", "none", *QUICK]
     assert "only with --host" in gemmsmith("bench", *product, status=2, env=env).stderr
-    row = json.loads(gemmsmith("bench", *product, "--host", "--split", "1,3", env=env).stdout)[0]
+    row = json.loads(gemmsmith("bench", *product, "--host", "--shares", "1,3", env=env).stdout)[0]
     assert row["correct"]
     assert [device["share"] for device in row["devices"]] == pytest.approx([0.25, 0.75])
 

@@ -91,7 +91,7 @@ def test_an_import_is_listed_and_added_once(db, encoding):
 
 def test_an_export_makes_the_same_store_elsewhere(db, store):
     db("import", write_export())
-    assert json.loads(db("export", "-o", "all.json", "--json").stdout)["measurements"] == 2
+    assert json.loads(db("export", "-o", "all.json", "--json").stdout)["measurement_count"] == 2
     db("export", "winners.json", "--winners")
     assert "of which 0 new" in db("import", "all.json").stdout
 
@@ -136,7 +136,7 @@ def test_what_was_tuned_here_is_current_and_its_export_adds_nothing(db, gemmsmit
     gemmsmith("tune", "16x16x16", "--evaluations", 1, env={"GEMMSMITH_DATA_DIR": str(store.parent)})
     db("export", "own.json")
     [file] = json.loads(db("import", "own.json", "--json").stdout)["files"]
-    assert (file["winners"], file["added"], file["left_out"]) == (1, 0, 0)
+    assert (file["winner_count"], file["added"], file["left_out"]) == (1, 0, 0)
     [entry] = json.loads(db("--json", with_devices=True).stdout)["devices"]
     assert [winner["standing"] for winner in entry["winners"]] == ["current"]
 

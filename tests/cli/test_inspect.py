@@ -17,7 +17,7 @@ def test_a_target_is_explained_and_inspected_without_any_device(gemmsmith, no_de
     plan = json.loads(gemmsmith("explain", *arguments, env=no_device).stdout)
     found = json.loads(gemmsmith("inspect", *arguments, env=no_device).stdout)
     assert "RX 580" in plan["device"]
-    assert found["summary"] == plan["summary"]
+    assert found["plan"] == plan["plan"]
     assert 64 < found["vgprs"] <= 128
     assert found["scratch_bytes"] == 0
     assert 0 < found["lds_bytes"] <= 32768

@@ -160,6 +160,34 @@ def test_conjugates_and_complex_scalars(multiply):
     )
 
 
+@pytest.mark.parametrize(("left", "right"), [((2, 3), (3,)), ((3,), (3, 2)), ((3,), (3,))])
+def test_json_values_have_the_shape_that_it_states(gemmsmith, left, right):
+    a, b = integers(*left), integers(*right)
+    np.save("a.npy", a)
+    np.save("b.npy", b)
+    report = json.loads(gemmsmith("multiply", "a.npy", "b.npy", "--json").stdout)
+    assert (report["shape"], report["values"]) == (list((a @ b).shape), (a @ b).tolist())
+
+
+def test_json_spells_what_is_not_finite(gemmsmith):
+    Path("a.csv").write_text("inf\n-inf\nnan\n")
+    Path("b.csv").write_text("1\n")
+    report = json.loads(gemmsmith("multiply", "a.csv", "b.csv", "--json").stdout)
+    assert report["values"] == [["Infinity"], ["-Infinity"], ["NaN"]]
+
+
+@pytest.mark.peers
+def test_only_text_gives_way_to_a_device_without_f64(gemmsmith):
+    without_f64 = {"RUSTICL_ENABLE": "llvmpipe", "GEMMSMITH_DEVICE": "rusticl"}
+    Path("a.csv").write_text("1,2\n3,4\n")
+    np.save("a.npy", np.eye(2))
+    done = gemmsmith("multiply", "a.csv", "a.csv", env=without_f64)
+    assert (done.stdout, "read as f32" in done.stderr) == ("7,10\n15,22\n", True)
+    for arguments in (["a.npy"], ["a.csv", "--dtype", "f64"]):
+        done = gemmsmith("multiply", "a.csv", *arguments, status=2, env=without_f64)
+        assert "--dtype f32" in done.stderr
+
+
 def test_complex_text_goes_both_ways_with_numpy(gemmsmith):
     a = A / 8 - 1j * integers(5, 7)
     np.savetxt("a.txt", a)
@@ -228,7 +256,7 @@ def test_json_of_too_many_values_is_refused(gemmsmith):
 @pytest.mark.parametrize(
     ("env", "flags"),
     [
-        ({"POCL_DEVICES": "pthread pthread basic"}, ["--split", "2,1,1"]),
+        ({"POCL_DEVICES": "pthread pthread basic"}, ["--shares", "2,1,1"]),
         ({"POCL_DEVICES": "pthread pthread basic", "GEMMSMITH_DISABLE": "zero-copy"}, []),
     ],
 )
@@ -259,7 +287,16 @@ def test_two_platforms_share_a_stack(gemmsmith):
     a = integers(8, 5, 7).astype("f4")
     np.save("a.npy", a)
     np.save("b.npy", B.astype("f4"))
-    product = ["multiply", "a.npy", "b.npy", "--device", "pocl,rusticl", "--split", "3,1", "--json"]
+    product = [
+        "multiply",
+        "a.npy",
+        "b.npy",
+        "--device",
+        "pocl,rusticl",
+        "--shares",
+        "3,1",
+        "--json",
+    ]
     report = json.loads(gemmsmith(*product, env={"RUSTICL_ENABLE": "llvmpipe"}).stdout)
     assert report["values"] == (a @ B).tolist()
     assert [device["share"] for device in report["devices"]] == [0.75, 0.25]
@@ -333,8 +370,8 @@ def test_text_in_and_out(gemmsmith):
         (["a.npy", "b.npy", "--beta", "2"], ["--beta needs --c"]),
         (["a.npy", "b.npy", "--device", "abacus"], ["abacus"]),
         (["a.npy", "b.npy", "--memory-limit", "much"], ["--memory-limit"]),
-        (["a.npy", "b.npy", "--split", "3:1"], ["--split", "'3:1'"]),
-        (["a.npy", "b.npy", "--split", "3,1"], ["share"]),
+        (["a.npy", "b.npy", "--shares", "3:1"], ["--shares", "'3:1'"]),
+        (["a.npy", "b.npy", "--shares", "3,1"], ["share"]),
         (["tall.npy", "tall.npy", "--trans-b"], ["the result", "16 TiB"]),
         (["a.npy", "b.npy", "--out-dtype", "c64"], ["--out-dtype", "c64"]),
         (["two.npy", "three.npy"], ["(2, 7, 7)", "(3, 7, 7)", "do not broadcast"]),

@@ -35,7 +35,7 @@ def export(gathered, gemmsmith):
     content = json.loads(gathered[1])
     for group in content["groups"]:
         shape = "{m}x{n}x{k}".format(**group["subject"])
-        first = json.loads(gemmsmith("explain", shape, "--json").stdout)["plan"]["steps"][0]
+        first = json.loads(gemmsmith("explain", shape, "--json").stdout)["recipe"]["steps"][0]
         rivals = [
             row for row in group["measurements"] if content["kernels"][row[0][0]] != first["kernel"]
         ]
@@ -53,7 +53,9 @@ def test_a_run_measures_the_shapes_and_leaves_a_model(gathered):
     report = gathered[0]
     assert report["subjects"] == len(SHAPES)
     assert report["measurements"]["used"] >= 2 * len(SHAPES)
-    assert json.loads(Path(report["model"]).read_text())["architecture"] == report["architecture"]
+    assert (
+        json.loads(Path(report["output"]).read_text())["architecture"] == report["architecture_key"]
+    )
 
 
 def test_the_library_follows_a_model_that_beats_the_estimate(gemmsmith, export):
@@ -70,10 +72,10 @@ def test_the_library_follows_a_model_that_beats_the_estimate(gemmsmith, export):
     assert far["model_confidence"] == 0
     assert far["basis"] != "model"
 
-    written = Path(report["model"]).stat().st_mtime_ns
+    written = Path(report["output"]).stat().st_mtime_ns
     text = gemmsmith("train", "--from", "export.json", "--evaluate").stdout
     assert "on average       100.0%     33.3%" in text
-    assert Path(report["model"]).stat().st_mtime_ns == written
+    assert Path(report["output"]).stat().st_mtime_ns == written
 
 
 def test_the_same_measurements_in_any_order_give_the_same_file(gemmsmith, gathered):
@@ -92,6 +94,8 @@ def test_too_little_to_learn_from_is_refused_and_the_old_model_stays(gemmsmith, 
     content = json.loads(gathered[1])
     del content["groups"][3:]
     assert "at least 6 shapes" in refusal(content)
+    Path("wide.json").write_text(json.dumps(content), encoding="utf-16")
+    assert "at least 6 shapes" in gemmsmith("train", "--from", "wide.json", status=2).stderr
     for group in content["groups"]:
         for row in group["measurements"]:
             row[1] = "00000000"

@@ -23,7 +23,7 @@ def test_the_shapes_that_a_program_called_are_tuned_and_its_next_call_uses_them(
     result = json.loads(done.stdout)
     (shape,) = result["shapes"]
     assert (shape["m"], shape["n"], shape["k"], result["evaluations"]) == (192, 256, 320, 4)
-    assert list(result["best"].values()) == [shape["plan"]["steps"][0]["kernel"]]
+    assert [each["kernel"] for each in result["best"]] == [shape["recipe"]["steps"][0]["kernel"]]
     assert shape["gain"] >= 1
     assert "4/4, best" in done.stderr
     assert "<svg" in Path("report/tune.html").read_text()
@@ -32,7 +32,7 @@ def test_the_shapes_that_a_program_called_are_tuned_and_its_next_call_uses_them(
     assert (explained["basis"], explained["plan"]) == ("measurement", shape["plan"])
     ignoring = json.loads(gemmsmith("explain", "192x256x320", "--json", "--reproducible").stdout)
     assert ignoring["basis"] != "measurement"
-    assert multiply_exactly(gemmsmith, 192, 256, 320) == shape["summary"]
+    assert multiply_exactly(gemmsmith, 192, 256, 320) == shape["plan"]
     multiply_exactly(gemmsmith, 130, 293, 237)
     assert "an earlier run finished this" in gemmsmith(*tune).stdout
 

@@ -70,6 +70,25 @@ TEST(Fallback, ScratchThatCannotBeAllocatedGivesWay) {
   EXPECT_THAT(spy.warnings, ElementsAre(HasSubstr("has no room")));
 }
 
+TEST(Fallback, NoPlanTakesOverOnceWholeTilesAreStoredAheadOfTheirReduction) {
+  const Context context;
+  const DeviceMatrix ones(context, 32, 32, 1);
+  const DeviceMatrix c(context, 32, 32, 7);
+  core::Problem problem = core::dense_problem(Type::f32, {.m = 32, .n = 32, .k = 32});
+  problem.reads_c = true;
+  const kernels::Kernel kernel =
+      kernel_named("tiled:tile_m=16,tile_n=16,wave_m=16,wave_n=16,thread_m=4,thread_n=4,vector_"
+                   "width=4,slices=2,round=3");
+  engine_of(context).replay(problem, using_kernel(kernel)(problem));
+  Spy spy;
+  spy.launch_status = [](int earlier) { return earlier == 1 ? CL_OUT_OF_RESOURCES : CL_SUCCESS; };
+  EXPECT_THAT(error_of([&] { gemm(context, ones.view(), ones.view(), c.view(), {.beta = 1}); },
+                       Status::device_error),
+              HasSubstr("partly stored"));
+  engine_of(context).queue().commands.finish();
+  EXPECT_THAT(c.read(), Each(testing::AnyOf(7, 7 + 32)));
+}
+
 TEST(Fallback, LaterFailureSaysWhichPanelsAreDone) {
   const Context context;
   const DeviceMatrix ones(context, 8, 8, 1);

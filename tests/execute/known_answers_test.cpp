@@ -38,19 +38,11 @@ TEST_F(KnownAnswers, PassIsReachedOnceAndThenReadFromTheCache) {
   EXPECT_EQ(spy.launches, 0);
 }
 
-TEST_F(KnownAnswers, FaultIsKeptLikeAPass) {
+TEST_F(KnownAnswers, ErrorOfTheDriverIsNotKept) {
   Spy spy;
   spy.breaks_build = [](std::string_view) { return true; };
   const auto fault = [this] { return error_of([this] { require(); }, Status::device_error); };
   EXPECT_THAT(fault(), AllOf(HasSubstr("failed its probe"), HasSubstr("compiling failed")));
-  spy.breaks_build = {};
-  EXPECT_THAT(fault(), HasSubstr("failed its probe"));
-}
-
-TEST_F(KnownAnswers, FaultOfOneConfigDoesNotCountAgainstAnother) {
-  Spy spy;
-  spy.breaks_build = [](std::string_view) { return true; };
-  error_of([this] { require(2); }, Status::device_error);
   spy.breaks_build = {};
   EXPECT_NO_THROW(require());
 }
@@ -64,11 +56,16 @@ TEST_F(KnownAnswers, ShortageOfMemoryIsNoVerdict) {
   EXPECT_THAT(error_of([this] { require(); }, Status::device_error), HasSubstr("compiling"));
 }
 
-TEST_F(KnownAnswers, WrongResultRulesTheKernelOut) {
+TEST_F(KnownAnswers, WrongResultRulesOutThatConfigForGoodAndNoOther) {
   Spy spy;
   spy.miscompiles = {.from = "scaled(p->alpha", .to = "scaled(-p->alpha"};
-  EXPECT_THAT(error_of([this] { require(); }, Status::device_error),
-              HasSubstr("the result is wrong"));
+  const auto fault = [this] { return error_of([this] { require(2); }, Status::device_error); };
+  EXPECT_THAT(fault(), HasSubstr("the result is wrong"));
+  spy.miscompiles.reset();
+  spy.launches = 0;
+  EXPECT_THAT(fault(), HasSubstr("the result is wrong"));
+  EXPECT_EQ(spy.launches, 0);
+  EXPECT_NO_THROW(require());
 }
 
 // Where there are no matrix units, their kernels fail to compile. Elsewhere they are made wrong.

@@ -72,6 +72,23 @@ TEST(Queue, OutOfOrderCallsDoNotShareScratchAtOnce) {
   }
 }
 
+TEST(Queue, OutOfOrderCallThatFailsTakesNoLaterOneWithIt) {
+  if (tested_device().is_cpu) GTEST_SKIP() << "needs a GPU, since PoCL aborts when an event fails";
+  const Context context{out_of_order_queue()()};
+  use_many_launches(context);
+  const DeviceMatrix ones(context, size, size, 1);
+  for (const Algorithm algorithm : {Algorithm::classical, Algorithm::strassen}) {
+    const DeviceMatrix c(context, size, size, 0);
+    cl::UserEvent gate(engine_of(context).queue().context);
+    const Result doomed = gemm(context, ones.view(), ones.view(), c.view(),
+                               {.algorithm = algorithm, .wait_for = {&gate(), 1}});
+    gate.setStatus(-1);
+    error_of([&] { doomed.wait(); }, Status::device_error);
+    gemm(context, ones.view(), ones.view(), c.view(), {.algorithm = algorithm}).wait();
+    EXPECT_THAT(c.read(), Each(size));
+  }
+}
+
 // With an empty cache, so that compiling is among the things that must not wait.
 TEST(Queue, CallWaitsForItsListButTheCallerDoesNot) {
   const TemporaryFolder cache;

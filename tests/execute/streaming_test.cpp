@@ -329,7 +329,7 @@ TEST(Team, SharesThatMakeNoSplitAreRefused) {
   const auto refusal = [](const std::vector<double>& shares) {
     return error_of([&] { copying_context({.shares = shares}, 2); });
   };
-  EXPECT_THAT(refusal({1}), HasSubstr("has 1 shares, but must have 2"));
+  EXPECT_THAT(refusal({1}), HasSubstr("1 shares, but there must be 2"));
   EXPECT_THAT(refusal({1, -1}), HasSubstr("a share is -1"));
   EXPECT_THAT(refusal({1, std::nan("")}), HasSubstr("a share is nan"));
   EXPECT_THAT(refusal({0, 0}), HasSubstr("every share is 0"));
@@ -379,7 +379,7 @@ TEST(Team, TilesOfADeviceThatFailsAreRedoneFromTheOldC) {
 TEST(Team, AllDevicesArePickedInTurn) {
   const Context all("all");
   for (std::uint32_t rank = 0; rank <= all.device_count(); ++rank) {
-    const Context one("all", {.pick = rank + 1});
+    const Context one("all", {.pick = static_cast<int>(rank)});
     EXPECT_EQ(one.device_count(), 1U);
     EXPECT_EQ(one.raw()->engine.queue().device.handle(),
               all.raw()->team.engine(rank % all.device_count()).queue().device.handle());

@@ -307,7 +307,8 @@ TEST(ToleranceArguments, OnlyANumberBetween0And1IsTaken) {
                           nullptr);
   };
   EXPECT_EQ(call(), GEMMSMITH_INVALID_ARGUMENT);
-  EXPECT_THAT(gemmsmith_error_message(), HasSubstr("unless accuracy is GEMMSMITH_TOLERANCE"));
+  EXPECT_THAT(gemmsmith_error_message(),
+              HasSubstr("unless accuracy is GEMMSMITH_ACCURACY_TOLERANCE"));
   EXPECT_THAT(c.read(), testing::Each(7));
 }
 

@@ -179,10 +179,10 @@ TEST(Crossover, FileOfVersion1IsReadAndOthersAreRefused) {
   EXPECT_THAT(error_of([&] { store::parse_crossovers(text(2, "96")); }), HasSubstr("version 1"));
   for (const char* side : {"0", "-4", "1e30", "\"96\"", "96,"}) {
     EXPECT_THAT(error_of([&] { store::parse_crossovers(text(1, side)); }),
-                testing::AnyOf(HasSubstr("a side must"), HasSubstr("no crossovers")));
+                testing::AnyOf(HasSubstr("side is"), HasSubstr("not JSON")));
   }
   EXPECT_THAT(error_of([] { store::parse_crossovers(std::string(60000, '[')); }),
-              HasSubstr("no crossovers"));
+              HasSubstr("nests deeper"));
 }
 
 } // namespace

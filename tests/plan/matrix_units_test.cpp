@@ -91,8 +91,9 @@ TEST(MatrixPlans, SplitIsDeepEnoughAndItsRepairShortEnough) {
         core::dense_problem(Type::f32, {.m = extent(), .n = extent(), .k = extent()});
     const plan::Plan plan = best(problem, h100()).plan;
     RC_ASSERT(!plan.steps.front().repair || problem.shape.k >= 128);
-    RC_ASSERT(plan::worst_seconds(plan, problem, h100()) <=
-              1.5 * best(strict(problem), h100()).seconds);
+    double worst = plan::predicted_seconds(plan, problem, h100());
+    for (const plan::Step& step : plan.steps) worst += plan::repair_seconds(step, problem, h100());
+    RC_ASSERT(worst <= 1.5 * best(strict(problem), h100()).seconds);
   }));
 }
 

@@ -213,20 +213,21 @@ TEST(Model, DamageIsRefusedByName) {
   std::string chain = "0";
   for (int level = 0; level <= plan::Tree::most_depth; ++level) chain.insert(0, "[0,0,0,") += ']';
   for (const auto& [from, to, complaint] : std::vector<std::array<std::string, 3>>{
-           {"}", "", "not valid JSON"},
+           {"}", "", "not JSON"},
            {"gemmsmith-model", "other", "not a model"},
            {R"("version":1)", R"("version":2)", "has version 2"},
-           {"\"spread\"", "\"spead\"", "has no 'spread'"},
+           {"\"spread\"", "\"spead\"", "spread is missing"},
            {"\"waves\"", "\"tides\"", "features must be those of revision"},
-           {"[1,256,", "[99,256,", "a branch's feature must be a whole number from 0 to"},
-           {"[1,256,", "[1,2.5,", "a threshold must be"},
-           {"[1,256,", "[1,", "a branch must be"},
-           {"953", "1e9", "a leaf must be"},
-           {"953", "null", "a leaf must be"},
+           {"[1,256,", "[99,256,",
+            "a branch's feature is 99, but must be a whole number from 0 to"},
+           {"[1,256,", "[1,2.5,", "a threshold is 2.5"},
+           {"[1,256,", "[1,", "a list of 4 values"},
+           {"953", "1e9", "a leaf is"},
+           {"953", "null", "a leaf is null"},
            {"953", chain, "a tree must be at most 12 deep"},
            {"[0.25,0.75]", "[0.25,0.75],[0.5,0.7]", "next confidence"},
-           {"\"least_sizes\":[", "\"least_sizes\":[1,", "least_sizes must be 5 sizes"},
-           {"}", std::string(9 << 20, ' ') + "}", "at most 8"}}) {
+           {"\"least_sizes\":[", "\"least_sizes\":[1,", "a list of 5 values"},
+           {"}", std::string(9 << 20, ' ') + "}", "limit of 8"}}) {
     const std::string text = small_model({.from = from, .to = to});
     EXPECT_THAT(error_of([&] { plan::parse_model(text); }), HasSubstr(complaint));
   }

@@ -1,6 +1,7 @@
 // Preloaded, it makes one launch hang, crash or do nothing, for each file of that name in the
 // current folder. With a file named "fail", every launch after the third fails. Only a process that
-// has uploaded operands is struck, which spares compilers.
+// has uploaded operands is struck, which spares compilers. With one named "slow", each launch takes
+// 20 ms more. Every event claims to have taken no time.
 #define _GNU_SOURCE // NOLINT(*-reserved-identifier,*-identifier-naming): for RTLD_NEXT
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -30,10 +31,19 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   // Not a launch that only rehearses a new program, which has a queue of its own and no event.
   if (has_operands && event != NULL) {
     if (access("fail", F_OK) == 0 && ++launches > 3) return CL_OUT_OF_RESOURCES;
+    if (access("slow", F_OK) == 0) usleep(20000);
     if (unlink("hang") == 0) sleep(3600);
     if (unlink("crash") == 0) raise(SIGKILL);
     if (unlink("idle") == 0) return clEnqueueMarkerWithWaitList(queue, waits, wait_list, event);
   }
   return real(queue, kernel, axes, offset, global, local, waits, wait_list, event);
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info name, size_t size, void* value,
+                               size_t* written) {
+  (void)event, (void)name, (void)size;
+  if (value != NULL) *(cl_ulong*)value = 1;
+  if (written != NULL) *written = sizeof(cl_ulong);
+  return CL_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

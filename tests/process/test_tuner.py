@@ -87,3 +87,11 @@ def test_plans_that_hang_crash_or_are_wrong_are_recorded_and_the_run_goes_on(gem
     done = gemmsmith(*TUNE, "--patience", "10s", env=faulty)
     assert json.loads(done.stdout)["evaluations"] == 6
     assert {"hung", "crashed", "wrong", "timed"} <= set(outcomes(gemmsmith))
+
+
+def test_the_hosts_clock_decides_where_events_claim_no_time(gemmsmith, faulty):
+    Path("slow").touch()
+    flags = ["--peers", "none", "--samples", "2", "--sample-time", "1ms", "--json"]
+    (row,) = json.loads(gemmsmith("bench", "64x64x64", *flags, env=faulty).stdout)
+    tuned = gemmsmith("tune", "64x64x64", "--evaluations", "1", "--json", env=faulty)
+    assert min(row["seconds"], json.loads(tuned.stdout)["shapes"][0]["seconds"]) >= 0.02

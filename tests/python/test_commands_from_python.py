@@ -1,5 +1,6 @@
 import contextlib
 import json
+import pickle
 import os
 import pickle
 import signal
@@ -101,9 +102,12 @@ def test_bench_gives_a_row_for_each_library():
 
 def import_a_slow_hint(folder):
     """Makes the plain kernel the plan for SHAPE, so that tuning has something to replace."""
-    device = next(d for d in json.loads(command_line("devices", "--json").stdout) if d["chosen"])
+    device = next(
+        d for d in json.loads(command_line("devices", "--json").stdout) if d["is_default"]
+    )
     device |= {"is_cpu": device.pop("type") == "cpu", "matrix_version": 0}
-    del device["index"], device["chosen"], device["same_hardware_as"]
+    device["version"] = device.pop("opencl_version")
+    del device["index"], device["is_default"], device["same_hardware_as"]
     group = {
         "device": 0,
         "subject": dict(zip("mnk", SHAPE, strict=True)),
@@ -180,3 +184,9 @@ except KeyboardInterrupt:
             user.kill()
     assert processes_with(mark) == []
     assert gs.explain(SHAPE).basis == "measurement"
+
+
+def test_a_pickle_names_nothing_private():
+    devices = gemmsmith.devices()
+    assert pickle.loads(pickle.dumps(devices)) == devices
+    assert b"gemmsmith._" not in pickle.dumps(devices)

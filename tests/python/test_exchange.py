@@ -1,8 +1,5 @@
 """Other libraries' arrays: DLPack and PyOpenCL."""
 
-import re
-from pathlib import Path
-
 import ml_dtypes
 import numpy as np
 import pyopencl as cl
@@ -107,11 +104,8 @@ def test_arrays_of_two_opencl_contexts_are_refused(queue):
         gs.to_device(cla.to_device(queue, A))
 
 
-def test_the_examples_of_the_manual_run():
-    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, names)
-    expected = names["a"] @ names["b"]
-    for name in ("c", "on_host", "product"):
-        np.testing.assert_allclose(names[name], expected, atol=1e-3)
+def test_a_queue_keeps_its_context_while_an_array_lies_there(context, queue):
+    resident = gs.to_device(A, device=queue)
+    for other in [cl.CommandQueue(context) for _ in range(17)]:
+        gs.get_context(other)
+    assert_same(np.asarray(gs.matmul(resident, B, device=queue)), A @ B)

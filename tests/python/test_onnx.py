@@ -127,7 +127,7 @@ def test_matmul_follows_the_rules_of_onnx(a_shape, b_shape, weight):
 
     runs = product.size > 0
     uploads = runs and any(array.size for array in weights.values())
-    assert compare(model, operands, operands) == Counts(2 * runs, uploads)
+    assert compare(model, operands, operands) == Counts(products=2 * runs, uploads=uploads)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@
 #include "core/log.hpp"
 #include "plan/budget.hpp"
 #include "plan/planner.hpp"
+#include "store/device_text.hpp"
 #include "store/exchange.hpp"
 #include "store/shape_log.hpp"
 #include "store/sqlite.hpp"
@@ -508,7 +509,7 @@ TEST(Exchange, AnythingButConfigsWithinTheirRangesIsRefused) {
       {"[[0],", "[[],", "a plan is []"},
       {"[[0],", R"([[{"kernel":0,"start":[513,0,0]}],)", "does not fit"},
       {"[[0],", R"([[{"kernel":0,"panel":[0,1,1]}],)", "does not fit"},
-      {"123.46", "0", "a call's time is 0"},
+      {"123.46", "0", "in microseconds is 0"},
       {"123.46", "1e999", "not JSON"},
       {"123.46", R"("timed")", "an outcome is 'timed'"},
       {"123.46", std::string(100'000, '['), "nests deeper"},

@@ -11,7 +11,9 @@ except ModuleNotFoundError as error:
         f"gemmsmith.onnx needs {error.name}: pip install 'gemmsmith[onnx]'", name=error.name
     ) from error
 
+from .. import _names
 from ._rewrite import rewrite
 from ._runtime import Counts, counts, library_path, session
 
 __all__ = ["Counts", "counts", "library_path", "rewrite", "session"]
+_names.adopt_classes(globals())

@@ -88,7 +88,7 @@ def _serialized(model: ModelProto) -> bytes:
         ) from error
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Counts:
     """Subtract an earlier one to see what a run did."""
 
@@ -96,7 +96,9 @@ class Counts:
     uploads: int  # weights that were put on a device to stay
 
     def __sub__(self, earlier: "Counts") -> "Counts":
-        return Counts(self.products - earlier.products, self.uploads - earlier.uploads)
+        return Counts(
+            products=self.products - earlier.products, uploads=self.uploads - earlier.uploads
+        )
 
 
 @functools.cache
@@ -111,5 +113,6 @@ def counts() -> Counts:
     """What all the sessions of this process have done so far."""
     library = _library()
     return Counts(
-        library.gemmsmith_onnxruntime_product_count(), library.gemmsmith_onnxruntime_upload_count()
+        products=library.gemmsmith_onnxruntime_product_count(),
+        uploads=library.gemmsmith_onnxruntime_upload_count(),
     )

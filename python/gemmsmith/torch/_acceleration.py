@@ -14,7 +14,7 @@ from ._offload import Counts, Offload
 
 
 class Acceleration:
-    """What `accelerate` set up.
+    """What `accelerate` set up, which is the only way to make one.
 
     In a `with` block it takes all products of the thread. Leaving the block undoes what was done
     to a model. One without a model can be entered again, and keeps its weights in between.

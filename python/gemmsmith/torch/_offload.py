@@ -16,7 +16,7 @@ from ._tensors import may_overlap, readable
 from ._weights import Weights
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Counts:
     """The products that ran in each place, and the weights that were copied to stay."""
 

@@ -37,7 +37,11 @@ Completion Algorithms::enqueue(const Call& call) {
   with_workbench(call.wait_list, [&](Workbench& bench) {
     done = has_factors ? multiply_through_factors(bench, plain) : by_strassen(plain, depth);
     if (!done) done = bench.multiply(plain);
-    done->event = bench.sequence().event();
+    try {
+      done->event = bench.sequence().event();
+    } catch (const Error& error) {
+      throw PartlyDone(error, {{.start = {}, .size = shape_of(call)}}, call);
+    }
     // Some drivers start nothing until then, and the time of the plan is that of one step only.
     bench.sequence().queue().commands.flush();
   });
@@ -80,7 +84,8 @@ void Algorithms::with_workbench(std::span<const cl_event> wait_list,
   try {
     work(bench_);
   } catch (const Error& error) {
-    bench_.recover(error);
+    // Only the first failure can say what is done.
+    setbacks_.attempt("recovering from a failure", [&] { bench_.recover(error); });
     throw;
   }
 }
@@ -124,15 +129,16 @@ std::optional<Completion> Algorithms::by_strassen(const Call& call, const plan::
   if (!recursion) return std::nullopt;
   Completion first;
   in_panels(call, recursion->panel, [&](const Call& part) {
-    Completion done;
+    std::optional<Completion> done;
     try {
       done = multiply_by_strassen(bench_, part, *recursion);
     } catch (const Error& error) {
       setbacks_.note("strassen", error);
       bench_.recover(error);
-      done = bench_.multiply(part);
     }
-    if (first.algorithm != Algorithm::strassen) first = std::move(done);
+    // Outside the attempt, since this may fail with C partly updated, and must not be repeated.
+    if (!done) done = bench_.multiply(part);
+    if (first.algorithm != Algorithm::strassen) first = std::move(*done);
   });
   if (const double panels = core::panel_count(shape_of(call), recursion->panel); panels > 1) {
     first.summary = fmt::format("{}, in each of {:.0f} panels", summary_of(first), panels);

@@ -77,12 +77,12 @@ Completion peel_and_recurse(Workbench& bench, const Call& call, int levels, plan
 
 } // namespace
 
-Completion multiply_by_strassen(Workbench& bench, const Call& call,
-                                const plan::Recursion& recursion) {
+std::optional<Completion> multiply_by_strassen(Workbench& bench, const Call& call,
+                                               const plan::Recursion& recursion) {
   const core::Shape shape = shape_of(call);
   // One at the edge may be too narrow for them all.
   const int levels = plan::levels_for(shape, {.least = recursion.levels, .most = recursion.levels});
-  if (levels == 0) return bench.multiply(call);
+  if (levels == 0) return std::nullopt;
 
   bench.reserve(recursion.workspace_bytes);
   plan::Arena arena;

@@ -199,7 +199,11 @@ std::unique_ptr<Feed> ProductJob::feed(const Block& region, const plan::Tiling& 
 void ProductJob::note_stored(const Block& region) {
   if (call_.stored.tell != nullptr) {
     const auto [start, size] = as_given(region, call_);
-    const gemmsmith_block block{.row = start.m, .col = start.n, .rows = size.m, .cols = size.n};
+    const gemmsmith_block block{.struct_size = sizeof block,
+                                .row = start.m,
+                                .col = start.n,
+                                .rows = size.m,
+                                .cols = size.n};
     call_.stored.tell(&block, call_.stored.user);
   }
   stored_.add(with_all_of_k(region, call_));

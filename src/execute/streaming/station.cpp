@@ -6,19 +6,6 @@
 #include <utility>
 
 namespace gemmsmith::execute {
-namespace {
-
-/// Long enough to even out tiles, and short enough to follow a card that heats up.
-constexpr double remembered_seconds = 2;
-
-} // namespace
-
-void Station::Rate::add(double more_done, double more_seconds) {
-  if (more_done <= 0 || more_seconds <= 0) return;
-  const double kept = seconds > remembered_seconds ? remembered_seconds / seconds : 1;
-  done = kept * done + more_done;
-  seconds = kept * seconds + more_seconds;
-}
 
 Station::Kind Station::kind_of(const Call& call) {
   return {call.types.operand, call.accuracy.mode(), call.accuracy.tolerance().has_value(),
@@ -66,7 +53,7 @@ void Station::warn_once(const std::string& message) {
 }
 
 plan::Pace Station::pace_of(const Kind& kind) {
-  const Rate& kernels = kernels_[kind];
+  const plan::Rate& kernels = kernels_[kind];
   return {.slowness = kernels.done > 0 ? kernels.seconds / kernels.done : 1,
           .bytes_per_second = link_.seconds > 0 ? link_.done / link_.seconds : 0,
           .is_measured = kernels.done > 0};

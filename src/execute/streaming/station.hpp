@@ -2,6 +2,7 @@
 
 #include "execute/engine.hpp"
 #include "execute/streaming/link.hpp"
+#include "plan/rate.hpp"
 #include "plan/tiling.hpp"
 
 #include <map>
@@ -41,13 +42,6 @@ class Station {
   void warn_once(const std::string& message);
 
  private:
-  /// How much got done in the last few seconds of work.
-  struct Rate {
-    double done = 0, seconds = 0;
-
-    void add(double more_done, double more_seconds);
-  };
-
   plan::Pace pace_of(const Kind& kind);
 
   Engine engine_;
@@ -57,8 +51,8 @@ class Station {
 
   std::mutex mutex_;
   std::optional<bool> works_in_place_;
-  std::map<Kind, Rate> kernels_; ///< in predicted seconds
-  Rate link_;                    ///< in bytes
+  std::map<Kind, plan::Rate> kernels_; ///< in predicted seconds
+  plan::Rate link_;                    ///< in bytes
 };
 
 } // namespace gemmsmith::execute

@@ -7,6 +7,7 @@
 #include "core/text.hpp"
 
 #include <array>
+#include <bit>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,6 +51,7 @@ struct Geometry {
   /// as an int4 if it has them.
   Index scratch_bytes = 0;
   std::optional<std::array<int, 4>> extras{};
+  std::size_t writers = 1; ///< so many of the last entries write the output
 
   /// Entries that take PACKED_ARGUMENTS have these instead.
   struct Packed {
@@ -94,8 +96,7 @@ class Family {
   /// For a tuner that has changed `config` blindly, within each range: the same with whatever
   /// follows from its other values put right, and with one value for each parameter that plays no
   /// part.
-  [[nodiscard]] virtual Config tidied(Config config, const Problem& /*problem*/,
-                                      const DeviceTraits& /*device*/) const {
+  [[nodiscard]] virtual Config tidied(Config config, const DeviceTraits& /*device*/) const {
     return config;
   }
 
@@ -116,13 +117,12 @@ class Family {
   [[nodiscard]] virtual Geometry geometry(const Config& config, const Problem& panel,
                                           const DeviceTraits& device) const = 0;
 
-  /// One launch of the family runs all their entries in turn. Only the last writes the output.
+  /// One launch of the family runs all their entries in turn.
   [[nodiscard]] virtual std::vector<Program> programs(const Config& config, const Problem& problem,
                                                       const DeviceTraits& device) const = 0;
 
   /// The form in which it multiplies the elements of A and B.
-  [[nodiscard]] virtual Precision precision(const Config& /*config*/,
-                                            const Problem& problem) const {
+  [[nodiscard]] virtual Precision precision(const Problem& problem) const {
     return core::precision_of(problem.types.sum);
   }
 
@@ -145,6 +145,12 @@ class Family {
 /// Whether PRODUCT_ARGUMENTS has its second part, which a bare product is spared.
 constexpr bool takes_extensions(const Problem& problem) {
   return core::is_batched(problem) || core::is_compressed(problem) || problem.epilogue.bias;
+}
+
+/// The largest power of two of work-items, up to `most`, that a group of the device can have.
+inline int group_size_up_to(int most, const DeviceTraits& device) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<unsigned>(std::min(most, device.max_group_size))));
 }
 
 /// Why `device` cannot hold such a work-group, if so.

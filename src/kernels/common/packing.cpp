@@ -71,10 +71,7 @@ Extent extent_of(Packing packing, Index lines, Index k) {
   return {.pitch = pitch, .slots_start = slots_start, .bytes = slots_start + 2 * lines * pitch};
 }
 
-int group_size(const DeviceTraits& device) {
-  return static_cast<int>(
-      std::bit_floor(static_cast<unsigned>(std::min(largest_group, device.max_group_size))));
-}
+int group_size(const DeviceTraits& device) { return group_size_up_to(largest_group, device); }
 
 /// Few quads keep what a group reads twice in cache. Short lines need more to occupy its
 /// work-items, and lines that lie side by side to fill memory's sectors.
@@ -251,6 +248,7 @@ Geometry packed_geometry(const Problem& problem, const Geometry& own, const Devi
       .groups =
           pack_groups > 0 ? std::array{pack_groups, own.groups[0], own.groups[1]} : own.groups,
       .scratch_bytes = operands_start + a.scratch_bytes + b.scratch_bytes,
+      .writers = own.writers,
       .packed = {
           {.places = places, .a_is_prepacked = a.is_prepacked, .b_is_prepacked = b.is_prepacked}}};
 }

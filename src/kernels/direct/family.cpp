@@ -2,7 +2,7 @@
 
 #include "embedded/direct_cl.hpp"
 #include "kernels/common/chunk.hpp"
-#include "kernels/common/job.hpp"
+#include "kernels/common/job_time.hpp"
 #include "kernels/common/traffic.hpp"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // The mma family's parameters, and which of their combinations can run.
 #pragma once
 
-#include "kernels/common/job.hpp"
+#include "kernels/common/job_time.hpp"
 #include "kernels/common/matrix_instruction.hpp"
 
 namespace gemmsmith::kernels::mma {

@@ -158,9 +158,7 @@ class Mma final : public Family {
                          problem, device);
   }
 
-  Precision precision(const Config& /*config*/, const Problem& problem) const override {
-    return matrix_precision(problem);
-  }
+  Precision precision(const Problem& problem) const override { return matrix_precision(problem); }
 
   bool leaves_marks(const Problem& problem) const override { return needs_repair(problem); }
 

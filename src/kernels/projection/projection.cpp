@@ -5,7 +5,6 @@
 #include "kernels/common/prelude.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace gemmsmith::kernels::projection {
 namespace {
@@ -34,8 +33,7 @@ struct Tiling {
 int group_size(const DeviceTraits& device) {
   // The exchange of sums needs a work-item for each probe.
   if (device.architecture == core::ArchitectureId::cpu || device.max_group_size < probes) return 1;
-  return static_cast<int>(
-      std::bit_floor(static_cast<unsigned>(std::min(device.max_group_size, largest_group))));
+  return group_size_up_to(largest_group, device);
 }
 
 Tiling tiling_for(bool by_columns, const DeviceTraits& device) {

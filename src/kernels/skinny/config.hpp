@@ -1,7 +1,7 @@
 // The skinny family's parameters, and what follows from them.
 #pragma once
 
-#include "kernels/common/job.hpp"
+#include "kernels/common/job_time.hpp"
 
 namespace gemmsmith::kernels::skinny {
 

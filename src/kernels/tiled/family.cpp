@@ -40,8 +40,7 @@ class Tiled final : public Family {
     return configs;
   }
 
-  Config tidied(Config config, const Problem& /*problem*/,
-                const DeviceTraits& device) const override {
+  Config tidied(Config config, const DeviceTraits& device) const override {
     return pack(fields, tiled::tidied(unpack(fields, config), device));
   }
 

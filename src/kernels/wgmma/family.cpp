@@ -1,7 +1,7 @@
 #include "kernels/wgmma/family.hpp"
 
 #include "embedded/wgmma_cl.hpp"
-#include "kernels/common/job.hpp"
+#include "kernels/common/job_time.hpp"
 #include "kernels/common/matrix_instruction.hpp"
 #include "kernels/common/packing.hpp"
 #include "kernels/common/traffic.hpp"
@@ -183,9 +183,7 @@ class Wgmma final : public Family {
                          problem, device);
   }
 
-  Precision precision(const Config& /*config*/, const Problem& problem) const override {
-    return matrix_precision(problem);
-  }
+  Precision precision(const Problem& problem) const override { return matrix_precision(problem); }
 
   bool leaves_marks(const Problem& problem) const override { return needs_repair(problem); }
 

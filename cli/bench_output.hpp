@@ -3,6 +3,7 @@
 
 #include "bench/device_limits.hpp"
 #include "bench/measure.hpp"
+#include "bench/report/comparison.hpp"
 #include "cli/output.hpp"
 
 namespace gemmsmith::cli {
@@ -11,12 +12,13 @@ namespace gemmsmith::cli {
 struct Heat {
   tune::Case spec;
   std::vector<bench::Measurement> measurements;
+  std::optional<double> transfer_seconds{};
 };
 
-void print_heading(const core::Types& types, const core::DeviceTraits& device,
+void print_heading(std::FILE* to, const core::Types& types, const core::DeviceTraits& device,
                    const bench::DeviceLimits& limits);
 
-void print_rows(const Heat& heat);
+void print_rows(std::FILE* to, const Heat& heat);
 
 /// Of libraries that failed or gave a wrong result.
 void tell_faults(const Heat& heat);
@@ -24,8 +26,10 @@ void tell_faults(const Heat& heat);
 Json to_rows(std::span<const Heat> heats, const core::DeviceTraits& device,
              const bench::DeviceLimits& limits);
 
-/// A line for each of `ours` against each peer, over the cases that both computed correctly.
-std::string summary(std::span<const Heat> heats, std::span<const std::size_t> ours,
-                    std::size_t first_peer);
+/// `changes` has one for each of the rows.
+void add_changes(std::span<const report::Change> changes, Json& rows);
+
+/// After several cases, a line for each accuracy against each peer.
+std::string summary_of(const report::Run& run);
 
 } // namespace gemmsmith::cli

@@ -1,9 +1,8 @@
-#include "cli/bench_report.hpp"
+#include "cli/bench_output.hpp"
 
 #include "core/text.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdio>
 
 namespace gemmsmith::cli {
@@ -50,39 +49,30 @@ bool is_effective(const Measurement& measurement) {
 
 Json to_row(const tune::Case& spec, const Measurement& measurement) {
   const auto& report = measurement.report;
-  const auto& [epilogue, weights] = measurement.variant;
-  const char* const bias = epilogue.bias_is_column ? "column" : "row";
-  return {{"group", spec.group.empty() ? Json() : Json(spec.group)},
-          {"m", spec.shape.m},
-          {"n", spec.shape.n},
-          {"k", spec.shape.k},
-          {"batch", spec.batch},
-          {"trans_a", spec.trans_a},
-          {"trans_b", spec.trans_b},
-          {"dtype", core::name_of(spec.types.operand)},
-          {"out_dtype", core::name_of(spec.types.output)},
-          {"bias", epilogue.bias ? Json(bias) : Json()},
-          {"activation", core::name_of(epilogue.activation)},
-          {"weights", weights.bits > 0 ? Json(tune::name_of(weights)) : Json()},
-          {"density", spec.fill.density},
-          {"rank", spec.fill.rank > 0 ? Json(spec.fill.rank) : Json()},
-          {"noise", spec.fill.noise},
-          {"accuracy", to_json(measurement.accuracy)},
-          {"precision", report ? Json(core::name_of(report->precision)) : Json()},
-          {"algorithm", core::name_of(report ? report->algorithm : Algorithm::classical)},
-          {"library", measurement.library},
-          {"from_host", measurement.is_from_host},
-          {"plan", measurement.plan},
-          {"devices", devices_of(measurement)},
-          {"gflops", to_json(gflops(spec, measurement))},
-          {"gflops_effective", is_effective(measurement)},
-          {"gbytes_per_second", to_json(gbytes_per_second(spec, measurement))},
-          {"seconds", measurement.timing.seconds},
-          {"cv", measurement.timing.cv},
-          {"error", measurement.verdict.error},
-          {"error_estimate", to_json(report ? report->error_estimate : std::nullopt)},
-          {"weights_error", to_json(report ? report->weights_error : std::nullopt)},
-          {"correct", measurement.verdict.correct}};
+  Json row = to_json(tune::subject_of(spec, measurement.variant));
+  row.erase("shortcut");
+  row.update({{"group", spec.group.empty() ? Json() : Json(spec.group)},
+              {"density", spec.fill.density},
+              {"rank", spec.fill.rank > 0 ? Json(spec.fill.rank) : Json()},
+              {"noise", spec.fill.noise},
+              {"accuracy", to_json(measurement.accuracy)},
+              {"precision", report ? Json(core::name_of(report->precision)) : Json()},
+              {"algorithm", core::name_of(report ? report->algorithm : Algorithm::classical)},
+              {"library", measurement.library},
+              {"from_host", measurement.is_from_host},
+              {"plan", measurement.plan},
+              {"devices", devices_of(measurement)},
+              {"gflops", to_json(gflops(spec, measurement))},
+              {"is_effective", is_effective(measurement)},
+              {"predicted_gflops", to_json(measurement.predicted_gflops)},
+              {"gbytes_per_second", to_json(gbytes_per_second(spec, measurement))},
+              {"seconds", measurement.timing.seconds},
+              {"cv", measurement.timing.cv},
+              {"error", measurement.verdict.error},
+              {"error_estimate", to_json(report ? report->error_estimate : std::nullopt)},
+              {"weights_error", to_json(report ? report->weights_error : std::nullopt)},
+              {"correct", measurement.verdict.correct}});
+  return row;
 }
 
 std::string plan_and_remarks(const Measurement& measurement) {
@@ -102,45 +92,27 @@ std::string plan_and_remarks(const Measurement& measurement) {
   return text;
 }
 
-std::string comparison(std::span<const Heat> heats, std::size_t ours, std::size_t peer) {
-  double logarithms = 0, worst = 0;
-  const Heat* worst_heat = nullptr;
-  int count = 0;
-  for (const Heat& heat : heats) {
-    const auto times = ratio(heat.measurements[ours], heat.measurements[peer]);
-    if (!times) continue;
-    logarithms += std::log(*times);
-    if (count++ > 0 && *times >= worst) continue;
-    worst = *times;
-    worst_heat = &heat;
-  }
-  if (worst_heat == nullptr) return "";
-  return fmt::format(
-      "{} against {}: geometric mean {:.2f}x on {} of {} shapes, worst {:.2f}x at {}\n",
-      worst_heat->measurements[ours].library, worst_heat->measurements[peer].library,
-      std::exp(logarithms / count), count, heats.size(), worst, tune::to_string(worst_heat->spec));
-}
-
 } // namespace
 
-void print_heading(const core::Types& types, const core::DeviceTraits& device,
+void print_heading(std::FILE* to, const core::Types& types, const core::DeviceTraits& device,
                    const bench::DeviceLimits& limits) {
-  fmt::print(
-      "{} on {}\nIt copies {:.1f} GB/s, reads plus writes, and an empty launch takes {:.1f} us\n",
-      core::to_string(types), device.name, limits.copy_bytes_per_second / 1e9,
-      limits.empty_launch_seconds * 1e6);
-  fmt::print(row_format, "shape", "library", "GFLOPS", "GB/s", "cv", "error", "ours", "plan");
-  std::fflush(stdout);
+  fmt::print(to,
+             "{} on {}\nIt peaks at {:.0f} GFLOPS without matrix units, and copies {:.1f} GB/s, "
+             "reads plus writes. An empty launch takes {:.1f} us\n",
+             core::to_string(types), device.name, limits.peak_flops / 1e9,
+             limits.copy_bytes_per_second / 1e9, limits.empty_launch_seconds * 1e6);
+  fmt::print(to, row_format, "shape", "library", "GFLOPS", "GB/s", "cv", "error", "ours", "plan");
+  std::fflush(to);
 }
 
-void print_rows(const Heat& heat) {
+void print_rows(std::FILE* to, const Heat& heat) {
   const Measurement& ours = heat.measurements.front();
   for (const Measurement& measurement : heat.measurements) {
     if (measurement.failure) continue;
     const auto speed = gflops(heat.spec, measurement);
     const auto traffic = gbytes_per_second(heat.spec, measurement);
     const auto times = ratio(ours, measurement);
-    fmt::print(row_format, tune::to_string(heat.spec), measurement.library,
+    fmt::print(to, row_format, tune::to_string(heat.spec), measurement.library,
                speed ? fmt::format("{:.1f}", *speed) : "WRONG",
                traffic ? fmt::format("{:.1f}", *traffic) : "",
                fmt::format("{:.1f}%", 100 * measurement.timing.cv),
@@ -148,7 +120,7 @@ void print_rows(const Heat& heat) {
                times && &measurement != &ours ? fmt::format("{:.2f}x", *times) : "",
                plan_and_remarks(measurement));
   }
-  std::fflush(stdout);
+  std::fflush(to);
 }
 
 void tell_faults(const Heat& heat) {
@@ -167,22 +139,35 @@ Json to_rows(std::span<const Heat> heats, const core::DeviceTraits& device,
   for (const Heat& heat : heats) {
     for (const Measurement& measurement : heat.measurements) {
       if (measurement.failure) continue;
-      Json& row = rows.emplace_back(to_row(heat.spec, measurement));
-      row["device"] = device.name;
-      row["copy_gbytes_per_second"] = limits.copy_bytes_per_second / 1e9;
-      row["empty_launch_seconds"] = limits.empty_launch_seconds;
+      rows.emplace_back(to_row(heat.spec, measurement))
+          .update({{"transfer_seconds", to_json(heat.transfer_seconds)},
+                   {"version", gemmsmith_version()},
+                   {"device", device.name},
+                   {"driver", fmt::format("{} {}", device.platform, device.driver)},
+                   {"peak_gflops", limits.peak_flops / 1e9},
+                   {"nominal_gflops", core::peak_flops(device, heat.spec.types.sum) / 1e9},
+                   {"copy_gbytes_per_second", limits.copy_bytes_per_second / 1e9},
+                   {"empty_launch_seconds", limits.empty_launch_seconds}});
     }
   }
   return rows;
 }
 
-std::string summary(std::span<const Heat> heats, std::span<const std::size_t> ours,
-                    std::size_t first_peer) {
+void add_changes(std::span<const report::Change> changes, Json& rows) {
+  for (std::size_t i = 0; const report::Change& change : changes) {
+    rows[i++].update({{"old_gflops", change.old != nullptr ? to_json(change.old->gflops) : Json()},
+                      {"change", report::name_of(change.kind)}});
+  }
+}
+
+std::string summary_of(const report::Run& run) {
   std::string lines;
-  for (const std::size_t own : ours) {
-    for (std::size_t peer = first_peer; peer < heats.front().measurements.size(); ++peer) {
-      lines += comparison(heats, own, peer);
-    }
+  if (run.heats.size() < 2) return lines;
+  for (const auto& [ours, peer, ratios] : report::standings_of(run)) {
+    lines += fmt::format(
+        "{} against {}: geometric mean {:.2f}x on {} of {} shapes, worst {:.2f}x at {}\n", ours,
+        peer, ratios.mean(), ratios.count(), run.heats.size(), ratios.worst(),
+        tune::to_string(ratios.worst_case()));
   }
   return lines.empty() ? lines : '\n' + lines;
 }
