@@ -80,13 +80,15 @@ if(GEMMSMITH_SANITIZE STREQUAL "thread")
   add_suite(first-use COMMAND $<TARGET_FILE:first_use>)
   return()
 endif()
+add_subdirectory(faults)
+add_subdirectory(fuzz)
 if(GEMMSMITH_SANITIZE)
   # Sanitizers make these slow, and the dev build runs them too.
   set(long_on_host Tuner.Interrupted*:Tuner.Winner*:Tuner.*Fails*)
   set(long_on_device Split.*MillionDeep*)
   add_suite(host COMMAND ${host} --gtest_filter=-Offline*:${long_on_host})
   add_suite(device
-    COMMAND ${device} --gtest_filter=-Release.*:Families.*Default*:Memory.*Flat*:${long_on_device}
+    COMMAND ${device} --gtest_filter=-Release.*:Endurance.*:Families.*Default*:Memory.*Flat*:${long_on_device}
     ENVIRONMENT ${few_configs})
   add_suite(long-host LABEL release COMMAND ${host} --gtest_filter=${long_on_host})
   add_suite(long-device LABEL release COMMAND ${device} --gtest_filter=${long_on_device})
@@ -95,7 +97,7 @@ if(GEMMSMITH_SANITIZE)
 endif()
 
 add_suite(host COMMAND ${host} --gtest_filter=-OfflineRelease.*)
-add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Families.*)
+add_suite(device COMMAND ${device} --gtest_filter=-Release.*:Endurance.*:Families.*)
 add_suite(families COMMAND ${device} --gtest_filter=Families.*-*Default*
   ENVIRONMENT GEMMSMITH_TEST_CONFIGS=4)
 add_suite(cli COMMAND ${pytest} tests/cli tests/process)
@@ -126,6 +128,7 @@ add_suite(clover COMMAND ${device} --gtest_filter=Families.Tiled*Random*:BlasRul
 add_suite(many-configs LABEL release COMMAND ${device} --gtest_filter=Release.*:Families.*Configs
   ENVIRONMENT GEMMSMITH_TEST_CONFIGS=30)
 set_tests_properties(many-configs PROPERTIES TIMEOUT 3600)
+add_suite(endurance LABEL release COMMAND ${device} --gtest_filter=Endurance.*)
 add_suite(offline LABEL release COMMAND ${host} --gtest_filter=OfflineRelease.*)
 add_suite(defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*)
 add_suite(rusticl-defaults LABEL release COMMAND ${device} --gtest_filter=Families.*Default*
@@ -139,6 +142,10 @@ add_suite(real-model LABEL release
 
 # A process for each file, since the frameworks are large and each brings an LLVM of its own.
 if(GEMMSMITH_PYTHON)
+  foreach(folder compatibility docs)
+    add_suite(${folder} COMMAND ${pytest} tests/${folder}
+      ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  endforeach()
   file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py release/test_*.py)
   foreach(file IN LISTS python_tests)
     string(REGEX MATCH "([a-z]+)/test_([a-z_]+)[.]py$" _ ${file})
