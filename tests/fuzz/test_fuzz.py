@@ -69,17 +69,17 @@ def test_any_bytes_give_a_value_or_a_refusal(build, tmp_path, parser):
         (corpus / str(number)).write_bytes(seed)
 
     def fuzz(*flags, **settings):
-        command = [build / "bin" / "fuzz_parsers", "-seed=1", "-timeout=20", *flags, corpus]
+        command = [build / "bin" / "fuzz_parsers", "-seed=1", "-timeout=20", *flags]
         env = os.environ | {"GEMMSMITH_FUZZ": parser} | settings
         done = subprocess.run(
             command, cwd=tmp_path, env=env, capture_output=True, errors="replace", check=False
         )
         assert done.returncode == 0, done.stderr[-6000:]
 
-    fuzz("-runs=0", GEMMSMITH_FUZZ_SOUND="1")
+    fuzz(*corpus.iterdir(), GEMMSMITH_FUZZ_SOUND="1")
     if parser == "shapes":
         (corpus / "log").write_bytes(stored("shapes.log"))
     seconds = os.environ.get("GEMMSMITH_FUZZ_SECONDS")
     # No input is over a few kilobytes, so a large allocation trusts what a header claims.
-    fuzz(f"-max_total_time={seconds}" if seconds else "-runs=3000", "-malloc_limit_mb=16")
+    fuzz(f"-max_total_time={seconds}" if seconds else "-runs=3000", "-malloc_limit_mb=16", corpus)
     assert len(list(corpus.iterdir())) > len(SEEDS[parser]) + 1, "coverage guided it nowhere"

@@ -1,6 +1,5 @@
 import contextlib
 import json
-import pickle
 import os
 import pickle
 import signal
@@ -187,6 +186,6 @@ except KeyboardInterrupt:
 
 
 def test_a_pickle_names_nothing_private():
-    devices = gemmsmith.devices()
+    devices = gs.devices()
     assert pickle.loads(pickle.dumps(devices)) == devices
     assert b"gemmsmith._" not in pickle.dumps(devices)
