@@ -1,6 +1,7 @@
 #include "cli/subjects.hpp"
 
 #include "bench/measure.hpp"
+#include "core/error.hpp"
 #include "plan/shortcut.hpp"
 #include "tune/shapes.hpp"
 

@@ -7,7 +7,7 @@
 namespace gemmsmith::api {
 
 /// Null stands for the defaults.
-gemmsmith_context_options read_context_options(const gemmsmith_context_options* options);
+gemmsmith_context_options read_context_options(const gemmsmith_context_options* given);
 
 /// One for each of the queues. Under `reproducible`, the estimates stand in for any that are
 /// missing.

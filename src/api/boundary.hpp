@@ -46,11 +46,11 @@ inline constexpr std::size_t largest_struct = 4096;
 /// Where each struct ended in the first release. These stay as they are when it grows.
 template <class Struct>
 extern const std::size_t first_size;
+// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-sizeof-expression)
 #define GEMMSMITH_FIRST_ENDED_WITH(Struct, field)                                                  \
   template <>                                                                                      \
   inline constexpr std::size_t first_size<Struct> =                                                \
       offsetof(Struct, field) + sizeof(Struct::field)
-// NOLINTBEGIN(bugprone-sizeof-expression)
 GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_view, batch_offsets);
 GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_context_options, pick);
 GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_gemm_options, stored_user);
@@ -61,7 +61,7 @@ GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_factor_options, tolerance);
 GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_memory_use, allocations);
 GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_search_dimension, reserved);
 GEMMSMITH_FIRST_ENDED_WITH(gemmsmith_search_options, start_count);
-// NOLINTEND(bugprone-sizeof-expression)
+// NOLINTEND(bugprone-macro-parentheses,bugprone-sizeof-expression)
 #undef GEMMSMITH_FIRST_ENDED_WITH
 
 /// What an earlier version's struct lacks is zero. A later version's may be longer, as long as it

@@ -136,8 +136,8 @@ double calibrated(std::span<const CalibrationPoint> points, double chance) {
 }
 
 std::shared_ptr<const Model> parse_model(std::string_view json) {
-  const Json root =
-      core::parse_json(json, {.bytes = most_model_bytes, .depth = 2 * Tree::most_depth});
+  const Json root = core::parse_json(
+      json, {.bytes = most_model_bytes, .depth = std::size_t{2} * Tree::most_depth});
   core::check_format(root, "a model", format_name, format_version);
   const Index revision =
       core::as_integer(member(root, "revision"), "revision", 0, std::numeric_limits<int>::max());

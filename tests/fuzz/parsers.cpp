@@ -33,7 +33,7 @@ io::Storage storage_of(Bytes bytes) {
 
 /// In the current folder.
 std::string as_file(const std::string& name, Bytes bytes) {
-  std::ofstream(name, std::ios::binary).write(bytes.data(), std::ssize(bytes));
+  std::ofstream(name, std::ios::binary) << bytes;
   return name;
 }
 
