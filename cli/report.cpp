@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/db.hpp"
 #include "cli/report_page.hpp"
+#include "cli/temporary_folder.hpp"
 #include "core/atomic_file.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
@@ -16,7 +17,6 @@
 #include <fmt/ranges.h>
 
 #include <cstdio>
-#include <cstring>
 
 namespace gemmsmith::cli {
 namespace {
@@ -27,25 +27,6 @@ using Arguments = std::vector<std::string>;
 
 /// Of a stage's messages, the end is kept.
 constexpr std::size_t longest_log = std::size_t{256} << 10U;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() : path_(fs::temp_directory_path() / "gemmsmith-XXXXXX") {
-    if (::mkdtemp(path_.data()) == nullptr)
-      core::fail(Status::system_error, "cannot make {}: {}", path_, std::strerror(errno));
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
 
 std::string describe(const io::Ending& ending) {
   if (ending.signal != 0) return fmt::format("died of signal {}", ending.signal);
@@ -137,7 +118,7 @@ int write_report(const CommonOptions& common, const ReportOptions& options) {
   };
   const TemporaryFolder unwanted_page;
   const auto bench = [&](const std::string& peers) {
-    return command({"bench", "--peers", peers, "--report", unwanted_page.path()}, true);
+    return command({"bench", "--peers", peers, "--report", unwanted_page.path().string()}, true);
   };
   const std::string peers = fmt::format("{}", fmt::join(options.peers, ","));
 

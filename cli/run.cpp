@@ -3,6 +3,7 @@
 #include "cli/child_program.hpp"
 #include "cli/commands.hpp"
 #include "cli/run_summary.hpp"
+#include "cli/temporary_folder.hpp"
 #include "core/atomic_file.hpp"
 #include "core/error.hpp"
 #include "core/stopwatch.hpp"
@@ -10,36 +11,11 @@
 #include "io/option_text.hpp"
 
 #include <cstdlib>
-#include <cstring>
 
 namespace gemmsmith::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    const fs::path parent = fs::absolute(core::environment("TMPDIR").value_or("/tmp"));
-    std::string name = parent / "gemmsmith-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) {
-      core::fail(Status::system_error, "cannot make a folder in {}: {}", parent.string(),
-                 std::strerror(errno));
-    }
-    path_ = name;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
 
 fs::path find_adapter() {
   constexpr const char* name = "libgemmsmith_blas.so";

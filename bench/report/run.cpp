@@ -12,7 +12,7 @@ namespace {
 using core::Index;
 using core::Json;
 
-constexpr std::size_t most_rows = 100'000, most_libraries = 256, longest_text = 4096;
+constexpr std::size_t longest_text = 4096;
 constexpr double largest_figure = 1e30;
 
 /// A name may come from a table's cell, a file or a driver, so nothing in it is refused.
@@ -104,10 +104,7 @@ void add_row(const Json& json, Run& run) {
                          .transfer_seconds = positive(json, "transfer_seconds"),
                          .rows = {}});
   }
-  std::vector<Row>& rows = run.heats.back().rows;
-  if (rows.size() == most_libraries)
-    core::refuse("a product has more than the limit of {} rows", most_libraries);
-  rows.push_back(std::move(row));
+  run.heats.back().rows.push_back(std::move(row));
 }
 
 } // namespace
@@ -125,7 +122,7 @@ std::optional<double> ratio_in(const Heat& heat, std::string_view one, std::stri
 Run read_run(const Json& rows) {
   if (!rows.is_array()) core::refuse("it is not the JSON that bench writes, which is a list");
   Run run;
-  core::for_each_of(core::as_list(rows, "it", 0, most_rows), "rows",
+  core::for_each_of(rows.get_ref<const Json::array_t&>(), "rows",
                     [&run](const Json& row) { add_row(row, run); });
   return run;
 }
