@@ -68,7 +68,7 @@ void BufferCache::give_back(Block block) noexcept {
 }
 
 void BufferCache::shrink_to(std::size_t bytes) noexcept {
-  const bool is_forked = context_->queue() == nullptr;
+  const bool is_forked = gemmsmith_context_queue(context_->raw(), 0) == nullptr;
   while (idle_bytes_ > bytes || idle_.size() > most_idle_blocks) {
     if (!is_forked) clReleaseMemObject(idle_.front().memory);
     idle_bytes_ -= idle_.front().bytes;
