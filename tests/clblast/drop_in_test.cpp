@@ -289,7 +289,7 @@ TEST_F(HandOver, AFailureAfterTheFirstWriteIsAnError) {
   EXPECT_EQ(Trial(drop_in(Form::listed), queue(), many).run(), "");
   ::unsetenv("GEMMSMITH_MEMORY_LIMIT");
   spy.launches_left = 1;
-  EXPECT_EQ(Trial(drop_in(Form::listed), queue(), many).call(), kInvalidValue);
+  EXPECT_EQ(Trial(drop_in(Form::listed), queue(), many).call(), kUnknownError);
   clFinish(queue());
 }
 

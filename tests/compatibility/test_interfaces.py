@@ -75,11 +75,6 @@ def test_c_interface(build, tmp_path):
     assert_pinned("c", [*c_facts(tmp_path), " ".join(soname.split()), *exports_of(library)])
 
 
-def test_library_exports_the_headers_functions_and_nothing_else(build):
-    exported = {name.partition("@@")[0] for name in exports_of(build / "lib" / "libgemmsmith.so")}
-    assert exported == set(re.findall(r"GEMMSMITH_API [^(]*?(\w+)\(", c_text()))
-
-
 def test_header_and_library_have_one_version():
     header = (INCLUDE / "gemmsmith" / "gemmsmith.h").read_text()
     assert (

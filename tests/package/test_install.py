@@ -70,5 +70,5 @@ def test_library_exports_the_c_interface_alone_and_needs_no_peer(prefix):
     header = "".join(path.read_text() for path in (prefix / "include" / "gemmsmith").glob("*.h"))
     declared = set(re.findall(r"GEMMSMITH_API [^(;#]*\b(gemmsmith_\w+)\(", header))
     symbols = output_of("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()
-    assert {symbol.split("@")[0] for symbol in symbols} - {"GEMMSMITH_0"} == declared
+    assert {symbol.split("@")[0] for symbol in symbols} - {"GEMMSMITH_0.1"} == declared
     assert "blas" not in output_of("ldd", library, prefix / "bin" / "gemmsmith")
