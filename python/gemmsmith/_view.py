@@ -12,6 +12,9 @@ from ._dtypes import CODES, DType
 
 Shape: TypeAlias = tuple[int, ...]
 
+# The stubs of the NumPy that Python 3.11 gets allow only 0 and -1.
+_MOST_WORK: Any = 10_000
+
 
 class Place(IntEnum):
     HOST = 0
@@ -89,7 +92,7 @@ class View(NamedTuple):
         ):
             return False
         try:
-            return np.shares_memory(self._outline(), other._outline(), max_work=10_000)
+            return np.shares_memory(self._outline(), other._outline(), max_work=_MOST_WORK)
         except np.exceptions.TooHardError:
             return True
 
