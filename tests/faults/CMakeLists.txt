@@ -5,6 +5,7 @@ target_link_libraries(fault_tests PRIVATE gemmsmith OpenCL::OpenCL GTest::gmock 
 
 # CI takes a sample of the calls, where leaks of the host's memory show too.
 if(GEMMSMITH_SANITIZE)
-  add_suite(faults COMMAND $<TARGET_FILE:fault_tests> ENVIRONMENT GEMMSMITH_FAULT_STEP=19)
+  add_suite(faults COMMAND $<TARGET_FILE:fault_tests> --gtest_filter=-*/Group:*/Compressed:*/LowRank
+    ENVIRONMENT GEMMSMITH_FAULT_STEP=19)
 endif()
 add_suite(long-faults LABEL release COMMAND $<TARGET_FILE:fault_tests>)
