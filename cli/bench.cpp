@@ -145,7 +145,10 @@ int run_bench(const CommonOptions& common, ProductOptions product, BenchOptions 
         Heat{.spec = spec,
              .measurements = bench::measure(spec, field.libraries, schedule,
                                             schedule_for_long_calls(schedule, options))});
-    for (const std::size_t own : field.bare) add_prediction(common, spec, heat.measurements[own]);
+    // Each reads the store and plans anew, and the table has no use for them.
+    if (common.json || folder) {
+      for (const std::size_t own : field.bare) add_prediction(common, spec, heat.measurements[own]);
+    }
     if (folder && !options.host) heat.transfer_seconds = bench::transfer_seconds(queue, spec);
     tell_faults(heat);
     if (shows_table) print_rows(table, heat);
