@@ -1,9 +1,8 @@
 #include "cli/db.hpp"
 #include "cli/output.hpp"
 #include "core/atomic_file.hpp"
-#include "io/input_file.hpp"
+#include "io/json_file.hpp"
 #include "io/matrix_file.hpp"
-#include "io/table.hpp"
 #include "store/exchange.hpp"
 #include "store/store.hpp"
 
@@ -77,11 +76,7 @@ void check_destination(const std::string& path) {
 }
 
 Records read_export(const std::string& path) {
-  const io::InputFile file(path);
-  const std::string_view bytes = file.bytes();
-  // PowerShell redirects output as UTF-16.
-  const bool is_utf16 = io::is_utf16(bytes) && bytes.size() <= store::largest_export_bytes;
-  return is_utf16 ? store::parse_export(io::from_utf16(bytes)) : store::parse_export(bytes);
+  return io::parse_file(path, store::largest_export_bytes, store::parse_export);
 }
 
 int export_store(const CommonOptions& common, const DbOptions& options) {

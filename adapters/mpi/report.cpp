@@ -1,9 +1,7 @@
 #include "adapters/mpi/report.hpp"
 
 #include "adapters/mpi/world.hpp"
-#include "core/error.hpp"
-
-#include <nlohmann/json.hpp>
+#include "core/json.hpp"
 
 #include <cstdio>
 #include <map>
@@ -11,7 +9,7 @@
 namespace gemmsmith::mpi {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using core::Json;
 
 Json to_json(const Report& report, const Options& options) {
   Json ranks = Json::array();
@@ -54,8 +52,7 @@ void print(const Report& report, const Options& options) {
                      report.multiply_seconds, describe_devices(report.devices)));
     return;
   }
-  // File and device names need not be valid UTF-8.
-  const auto text = to_json(report, options).dump(2, ' ', false, Json::error_handler_t::replace);
+  const std::string text = core::text_of(to_json(report, options), 2);
   if (std::puts(text.c_str()) == EOF || std::fflush(stdout) != 0)
     core::fail(Status::system_error, "cannot write to standard output");
 }

@@ -148,8 +148,7 @@ execute::Call read_options(const gemmsmith_gemm_options& options) {
   const auto algorithm = static_cast<Algorithm>(options.algorithm);
   if (std::ranges::find(core::all_algorithms, algorithm) == core::all_algorithms.end()) {
     refuse("algorithm is {}, but must be GEMMSMITH_ALGORITHM_AUTOMATIC, _CLASSICAL, _STRASSEN, "
-           "_LOW_RANK or "
-           "_SPARSE",
+           "_LOW_RANK or _SPARSE",
            options.algorithm);
   }
   return {.accuracy = read_accuracy(options),

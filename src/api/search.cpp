@@ -2,10 +2,9 @@
 #include "gemmsmith/search.h"
 
 #include "api/boundary.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
 #include "search/search.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <charconv>
 #include <cmath>
@@ -158,8 +157,7 @@ class Result : public gemmsmith_search_result {
  public:
   Result(const search::Result& result, Dimensions dimensions)
       : gemmsmith_search_result{}, points_(result.history.size() * dimensions.size()),
-        json_(to_json(result, dimensions)
-                  .dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace)) {
+        json_(core::text_of(to_json(result, dimensions))) {
     for (std::size_t i = 0; i < result.history.size(); ++i) {
       write_point(result.history[i].point, dimensions, &points_[i * dimensions.size()]);
       costs_.push_back(result.history[i].cost.value_or(unknown));

@@ -1,27 +1,19 @@
 #include "tune/worker_protocol.hpp"
 
-#include <nlohmann/json.hpp>
+#include "core/json.hpp"
 
 namespace gemmsmith::tune {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// A compiler's log may hold any bytes.
-std::string dumped(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-} // namespace
+using core::Json;
 
 std::string line_of(const Request& request) {
-  return dumped({{"task", request.task},
-                 {"subject", store::subject_text(request.subject)},
-                 {"plans", request.plans},
-                 {"samples", request.effort.samples},
-                 {"sample_seconds", request.effort.sample_seconds},
-                 {"hopeless_seconds", request.effort.hopeless_seconds},
-                 {"check", request.check}});
+  return core::text_of({{"task", request.task},
+                        {"subject", store::subject_text(request.subject)},
+                        {"plans", request.plans},
+                        {"samples", request.effort.samples},
+                        {"sample_seconds", request.effort.sample_seconds},
+                        {"hopeless_seconds", request.effort.hopeless_seconds},
+                        {"check", request.check}});
 }
 
 Request read_request(const std::string& line) {
@@ -36,10 +28,10 @@ Request read_request(const std::string& line) {
 }
 
 std::string line_of(const Answer& answer) {
-  return dumped({{"outcome", answer.finding.outcome},
-                 {"seconds", answer.finding.seconds},
-                 {"note", answer.finding.note},
-                 {"rounds", answer.rounds}});
+  return core::text_of({{"outcome", answer.finding.outcome},
+                        {"seconds", answer.finding.seconds},
+                        {"note", answer.finding.note},
+                        {"rounds", answer.rounds}});
 }
 
 Answer read_answer(const std::string& line) {
